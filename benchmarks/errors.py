@@ -8,8 +8,8 @@ import numpy as np
 
 import berrysight
 from berrysight.core.boxes import area, iou
+from berrysight.core.pairing import pair_off
 from berrysight.core.ripeness import covers
-from berrysight.counting.matching import pair_off
 from berrysight.datasets.dataset import boxes_of
 from berrysight.datasets.read import read_dataset
 

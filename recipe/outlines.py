@@ -28,7 +28,8 @@ Tile = tuple[Label, Pixels, Floats, float]  # with the tile's corner in the phot
 
 
 def add_outlines(dataset: Dataset, device: str) -> Dataset:
-    model = SamModel.from_pretrained(SEGMENTER).to(device).eval()
+    # By default it would fetch compiled kernels from the hub, through a further package.
+    model = SamModel.from_pretrained(SEGMENTER, use_kernels=False).to(device).eval()
     outlines: dict[Label, Floats | None] = {}
     tiles = _tiles(dataset)
     while sheet := list(islice(tiles, ACROSS**2)):

@@ -18,7 +18,6 @@ from berrysight.evaluation.evaluate import evaluate
 from berrysight.export.onnx import document
 
 FEWEST = 10_000  # weights in a layer: smaller ones save little, and are the most sensitive
-NOTE = "The int8 file stores 8-bit weights and computes in float32. weights.safetensors holds 16-bit kernels."
 
 
 def round_weights(model: onnx.ModelProto) -> None:
@@ -41,7 +40,7 @@ def main(source: Path, labels: Path, out: Path) -> None:
     model = onnx.load(source / RUNTIME_FILES["float32"])
     round_weights(model)
     onnx.save(model, out / RUNTIME_FILES["int8"])
-    card = Card.read(source).model_copy(update={"precisions": ("int8",), "notes": [NOTE]})
+    card = Card.read(source).model_copy(update={"precisions": ("int8",)})
     document(out / RUNTIME_FILES["int8"], card)
     card.write(out)
     validation = read_dataset(labels)

@@ -249,3 +249,16 @@ def test_a_real_video_counts_the_same_at_half_the_frames(detector, real_data):
     assert (whole.frames, whole.partial) == (754, False)
     assert sum(last.counts.values()) == pytest.approx(whole.total, rel=0.08)
     assert whole.total > 80
+
+
+def test_frames_before_a_fault_are_all_counted(detector, scene):
+    def frames():
+        yield from [scene.pixels[::4, ::4]] * 5
+        raise berrysight.VideoError("cut short")
+
+    counter, times = berrysight.RowCounter(detector), []
+    with pytest.raises(berrysight.VideoError):
+        times.extend(step.frame.time for step in counter.add_many(frames()))
+    assert times == pytest.approx(np.arange(5) / 30)
+    with pytest.raises(berrysight.BerrysightError, match="in order"):
+        counter.add(Frame.of(scene.pixels, 0, 0))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from berrysight import BerrysightError, PhotoError
 from berrysight.core.boxes import iou
@@ -146,3 +147,15 @@ def test_the_network_sees_the_photos_own_shape(width, height):
     seen = network_size((width, height), 640)
     assert max(seen) == 640 and min(seen) % 8 == 0
     assert np.abs(np.array([width, height]) * 640 / max(width, height) - seen).max() <= 40
+
+
+def test_calls_that_come_naturally(detector, scene, picture, tmp_path):
+    found = detector.detect(scene.pixels)
+    assert [one.labels[0] for one in found] == found.labels and len(found[-1]) == 1
+    with pytest.raises(TypeError, match="several photos"):
+        detector.detect_many(scene.pixels)
+    picture.save(tmp_path / "a.jpg")
+    with Image.open(tmp_path / "a.jpg") as closed:
+        pass
+    with pytest.raises(PhotoError, match="closed"):
+        detector.detect(closed)

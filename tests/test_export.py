@@ -198,6 +198,10 @@ def test_photos_to_check_on_are_not_learned_from(rows, few, detector, tmp_path):
         (learning, checking), _ = paths(rows, val)
         assert not learning & checking and len(learning | checking) == 8
     dataset = read_coco(rows)
+    shutil.copytree(rows.parent, tmp_path / "bare", ignore=shutil.ignore_patterns("*.json"))
+    moved = [replace(photo, path=tmp_path / "bare" / photo.path.name) for photo in dataset.photos]
+    write_coco(replace(dataset, photos=moved), tmp_path / "labels/val.json")
+    assert not choose_photos(tmp_path / "bare", tmp_path / "labels/val.json", detector, True, tmp_path)[1].predicted
     write_coco(replace(dataset, photos=dataset.photos[:1]), tmp_path / "one.json")
     assert "also learned from" in paths(tmp_path / "one.json", None)[1]
 

@@ -101,3 +101,8 @@ def test_what_stays_unmatched_is_listed(read, tmp_path):
 def test_a_bad_export_is_named(read, entry, message):
     with pytest.raises(BerrysightError, match=f"export.json.*{message}"):
         read(entry)
+
+
+def test_a_photo_under_a_nested_key(read):
+    nested = task(result()) | {"data": {"note": "row 3", "plot": {"photos": ["/data/upload/1/a.jpg"]}}}
+    assert rows_of(read(nested).photos[0]) == [READ]

@@ -152,7 +152,9 @@ def test_the_likeliest_thousand_detections_are_kept():
     presence = np.linspace(0.6, 0.9, 1200)
     table = np.vstack([corners, corners + 8, presence, np.ones((2, 1200))]).astype(np.float32)
     found = to_detections(table, ("mature",), 0.5, (400, 300), (400, 300))
-    assert found.scores == pytest.approx(presence[::-1][:1000])
+    assert found.scores == pytest.approx(presence[::-1][:1000]) and "1000 likeliest" in found.notes[0]
+    crowded = to_detections(table[:, :950].repeat(12, axis=1), ("mature",), 0.5, (400, 300), (400, 300))
+    assert len(crowded) < 950 and crowded.notes
 
 
 def test_the_servers_lists(detector, picture, tmp_path):

@@ -49,6 +49,15 @@ def test_different_files_add_up_and_the_same_file_counts_once(add, log):
     assert ripe(log) == {"north": 16, "south": 7}
 
 
+def test_a_count_without_stages_does_not_block_the_forecast(add, log, tmp_path):
+    add("north/1.jpg", "one", 10)
+    (tmp_path / "2.jpg").write_text("two")
+    with CountLog(log) as opened:
+        opened.add(tmp_path / "2.jpg", DAY, "north", {"strawberry": 99})
+    assert ripe(log) == {"north": 10}
+    assert any("'strawberry' have no stage" in note for note in berrysight.forecast(log).notes)
+
+
 def test_a_block_that_the_forecast_would_pass_over_is_refused(add):
     with pytest.raises(BerrysightError, match="row of totals"):
         add("Tunnel 2 total/1.jpg", "one", 10)

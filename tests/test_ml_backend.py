@@ -77,6 +77,12 @@ def test_predictions_use_the_projects_names_and_percent(api, studio, detector, p
     assert api.post("/webhook", json={"action": "ANNOTATION_CREATED"}).status_code == 201
 
 
+def test_a_photo_under_a_nested_key(api):
+    nested = config("Unripe", "Ripe").replace("$photo", "$plot.photos[1]")
+    tasks = [{"data": {"plot": {"photos": ["/data/gone.jpg", PHOTO]}}}]
+    assert api.post("/predict", json={"tasks": tasks, "label_config": nested}).json() == predict(api, PHOTO).json()
+
+
 def test_nothing_but_that_label_studios_files_is_fetched(api, studio, tmp_path):
     studio.asked.clear()
     same = studio.address.replace("127.0.0.1", "localhost")  # it would show in `asked`, were it fetched

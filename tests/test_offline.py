@@ -12,6 +12,7 @@ import pytest
 from serving import write_pan
 
 UNSHARE = ["unshare", "--map-root-user", "--net"]
+SMALL = "--steps 1 --input-size 96 --crop 64 --batch 2"
 TESTS = Path(__file__).parent
 # One process runs them all, as starting Python and PyTorch for each would take most of the time.
 COMMANDS = """
@@ -93,6 +94,8 @@ def test_commands_open_only_the_connections_asked_for(attempts, scene, picture, 
         "evaluate set",
         "explain row.jpg",
         "export berrynet --format openvino --val set",
+        f"train set {SMALL}",
+        f"ablate set --row ghost {SMALL}",
     ]
     plain = "".join(f"run(*{call.split()})\n" for call in calls)
     asked = {"TcpActiveOpens": 1}  # to the camera, and from the page's visitor

@@ -13,7 +13,7 @@ from PIL import Image, ImageCms
 
 from berrysight import PhotoError
 from berrysight.media.find import find_photos
-from berrysight.media.photos import read_photo
+from berrysight.media.photos import photo_reader, read_photo
 
 # How a camera stores an upright picture under each orientation.
 STORED = {
@@ -239,3 +239,18 @@ def test_a_ripe_red_in_an_hdr_heif_stays_red():
     pq = Image.new("RGB", (64, 64), (121, 78, 66))  # sRGB's (200, 30, 40), in BT.2020 on the PQ curve
     photo = read_photo(encoded(pq, "HEIF", color_primaries=9, transfer_characteristics=16, matrix_coefficients=9))
     assert np.abs(photo.pixels[32, 32] - np.array([200, 30, 40])).max() < 15
+
+
+def test_a_ripe_red_in_an_hdr_avif_stays_red():
+    plain = encoded(Image.new("RGB", (64, 64), (121, 78, 66)), "AVIF")
+    start = plain.index(b"colrnclx") + 8
+    tagged = plain[:start] + bytes([0, 9, 0, 16]) + plain[start + 4 :]  # Pillow cannot write these tags
+    assert np.abs(read_photo(tagged).pixels[32, 32] - np.array([200, 30, 40])).max() < 15
+
+
+def test_a_photo_read_at_two_sizes_is_decoded_once(picture, tmp_path):
+    picture.save(path := tmp_path / "a.png", compress_level=0)
+    read, wanted = photo_reader(path), read_photo(path, lambda _: (640, 360))
+    read(lambda _: (320, 180))
+    path.unlink()
+    assert np.array_equal(read(lambda _: (640, 360)).pixels, wanted.pixels)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from berrysight.core.ripeness import STAGES, covers, red_share_range, stage_at, stages_of
+from berrysight.core.ripeness import STAGES, covers, red_share_range, ripeness_within, stage_at, stages_of
 from berrysight.evaluation.classes import share_classes
 
 
@@ -52,3 +52,8 @@ def test_covering_goes_one_way():
 )
 def test_scoring_uses_the_coarser_scheme(model, labels, names):
     assert share_classes(model, labels).names == names
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_reported_ripeness_names_its_own_stage(stage):
+    assert {stage_at(round(ripeness_within(stage, share), 3)) for share in (0, 0.05, 0.75, 1)} == {stage}

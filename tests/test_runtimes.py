@@ -1,4 +1,5 @@
 import json
+import os
 import platform
 import shutil
 import time
@@ -8,6 +9,7 @@ import pytest
 from helpers import assert_same_fruit
 
 import berrysight
+from berrysight.core.cache import trim
 from berrysight.core.card import find_model
 from berrysight.inference.runtimes import choose
 from berrysight.inference.runtimes.shapes import MOST_SHAPES, ByShape
@@ -140,3 +142,11 @@ def test_a_damaged_model_is_named(copy, scene, runtime):
     (copy / "model.onnx").write_bytes(b"junk")
     with pytest.raises(berrysight.BerrysightError, match=r"model\.onnx is damaged"):
         berrysight.load(copy, runtime=runtime, precision="float32").detect(scene.pixels)
+
+
+def test_the_cache_loses_its_oldest_files(tmp_path):
+    for age, name in enumerate("abc"):
+        (tmp_path / name).write_bytes(bytes(10))
+        os.utime(tmp_path / name, (0, 100 - age))
+    trim(tmp_path, 25)
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["a", "b"]

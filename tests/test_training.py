@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 import tracemalloc
 from contextlib import suppress
 from dataclasses import replace
@@ -146,6 +148,35 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(rows, tmp_path):
     assert (state.step, state.history, state.before) == (whole_state.step, whole_state.history, whole_state.before)
     for part in whole:
         torch.testing.assert_close(resumed[part], whole[part])
+
+
+KILLED_WHILE_WRITING = """
+import os, pathlib, sys
+from berrysight.cli.app import main
+
+name, times = sys.argv.pop(1), int(sys.argv.pop(1))
+rename = pathlib.Path.replace
+
+def rename_or_die(scratch, path):
+    global times
+    if path.name == name and not (times := times - 1):
+        os.truncate(scratch, 1000)
+        os.kill(os.getpid(), 9)
+    rename(scratch, path)
+
+pathlib.Path.replace = rename_or_die
+main()
+"""
+
+
+def test_kills_while_saving_lose_nothing_that_was_saved(cli, rows, tmp_path):
+    call = ["train", rows, "--out", "out", "--resume", "--steps", "3", "--input-size", "96", "--crop", "64"]
+    for name, times, step in (LAST.name, "2", 1), ("weights.safetensors", "1", 3):
+        killed = subprocess.run([sys.executable, "-c", KILLED_WHILE_WRITING, name, times, *call], cwd=tmp_path)
+        assert killed.returncode == -9 and load_checkpoint(tmp_path / "out" / LAST)[0].step == step
+        assert not (tmp_path / "out/card.json").exists()
+    cli(*call)
+    assert berrysight.load(tmp_path / "out").card.recipe["steps"] == 3
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,9 @@ from helpers import assert_same_fruit
 from PIL import Image
 
 from berrysight.core.errors import VideoError
+from berrysight.counting.counter import RowCounter, count_video
 from berrysight.media import decode, video
+from berrysight.media import video as videos
 from berrysight.media.encode import video_writer
 from berrysight.media.find import find_videos
 from berrysight.media.frame import Frame
@@ -380,3 +382,12 @@ def test_a_video_is_written_whole_or_not_at_all(tmp_path):
 def test_a_trimmed_phone_video_is_whole(real_data):
     with Video(real_data / "video" / "planters.mp4") as opened:  # its edit list hides 55 of its 809 frames
         assert sum(1 for _ in opened) == 754
+
+
+def test_a_video_that_names_its_time_zone_keeps_its_own_day(tmp_path, detector):
+    for zone in "2025-06-02T00:30:00+1400", "2025-06-02T23:30:00-1100":
+        path = record(tmp_path / "a.mkv", PAN[:2], metadata={"creation_time": "2025-06-05T00:00:00Z"})
+        with Video(path) as video:
+            video._container.metadata["com.apple.quicktime.creationdate"] = zone
+            video.recorded = videos._recorded(video._container)
+            assert str(count_video(video, RowCounter(detector), iter).day) == "2025-06-02"

@@ -96,7 +96,7 @@ def _show(result: dict[str, Any]) -> None:
     print()
     lines = [f"Learned from {learned['name']}: {learned['photos']} photos."] if learned else []
     if not learned and result["precision"] == "int8":
-        lines.append("The source model's own int8 calibration is kept.")
+        lines.append("The source model's own int8 file is kept, not calibrated again.")
     lines.append(f"Checked on {checked['name']}: {checked['photos']} photos, {checked['boxes']} boxes.")
     if result["map50_change"] is not None:
         low, high = (100 * end for end in result["map50_change_interval"])

@@ -10,6 +10,7 @@ from berrysight.cluster.spread import spread
 from berrysight.cluster.staging import Staging, put_in_place, staging_in
 from berrysight.cluster.task import stop_if_cancelled
 from berrysight.cluster.workers import Workers
+from berrysight.core.arrays import Pixels
 from berrysight.core.errors import VideoError
 from berrysight.counting.counter import RowCounter
 from berrysight.counting.results import Count, Step
@@ -39,7 +40,7 @@ def count_videos(
 class _FrameByFrame(RowCounter):
     """The other cores have videos of their own, and working ahead on all for each would fill the memory."""
 
-    def add_many(self, frames: Iterable[Frame]) -> Iterator[Step]:
+    def add_many(self, frames: Iterable[Frame | Pixels]) -> Iterator[Step]:
         return map(self.add, frames)
 
 

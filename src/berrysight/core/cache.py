@@ -1,6 +1,7 @@
 """Where things that are slow to work out are kept between runs."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -14,3 +15,12 @@ def cache_folder(name: str) -> Path | None:
     except OSError:
         return None
     return folder if os.access(folder, os.W_OK) else None
+
+
+def trim(folder: Path, most_bytes: int) -> None:
+    """Delete the oldest files, until the rest fit."""
+    with suppress(OSError):  # another process may be at it too
+        for file in sorted(folder.iterdir(), key=os.path.getmtime, reverse=True):
+            most_bytes -= file.stat().st_size
+            if most_bytes < 0:
+                file.unlink()

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+
 from berrysight.core.arrays import Flags, Floats, Ints
 from berrysight.core.ripeness import is_fruit
 
@@ -24,7 +26,8 @@ class Detections:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, rows: Flags | Ints | slice) -> Self:
+    def __getitem__(self, rows: Flags | Ints | slice | int) -> Self:
+        rows = np.array([rows]) if isinstance(rows, int | np.integer) else rows
         return replace(
             self,
             boxes=self.boxes[rows],

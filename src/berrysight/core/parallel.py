@@ -8,6 +8,8 @@ from contextlib import closing, contextmanager
 from itertools import chain, islice, repeat, takewhile
 from typing import TypeVar
 
+MOST_WAITING = 12  # items, besides one for each thread
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -20,10 +22,20 @@ def map_ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: in
     """Results in order. Only a few are worked ahead, so memory is flat however many items come."""
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[Result]] = deque()
+
+    def begun() -> Iterator[Future[Result]]:
+        try:
+            for item in items:
+                yield pool.submit(work, item)
+        except Exception as error:  # it waits its turn, so that the items before it are not lost
+            failed = Future[Result]()
+            failed.set_exception(error)
+            yield failed
+
     try:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) >= 4 * threads:
+        for future in begun():
+            pending.append(future)
+            if len(pending) >= threads + min(3 * threads, MOST_WAITING):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -6,6 +6,7 @@ from functools import lru_cache
 STAGES = ("immature", "transition", "mature")
 # A trace of red below the first cut cannot be told from red seeds, so it counts as none.
 CUTS = (0.0, 0.05, 0.75, 1.0)
+MARGIN = 0.001
 
 _NAMES = {
     ("immature",): "immature, green, white, small green, big green, raw",
@@ -53,6 +54,12 @@ def covers(wide: str, narrow: str) -> bool:
     return wide.casefold() == narrow.casefold()
 
 
-def ripeness_within(name: str, red_share: float) -> float:
+def ripeness_range(name: str) -> tuple[float, float]:
+    """What a result may say for a class: clear of the cuts, so that even rounded it names the same stage."""
     low, high = red_share_range(name)
+    return low + MARGIN * (low > 0), high - MARGIN * (high < 1)
+
+
+def ripeness_within(name: str, red_share: float) -> float:
+    low, high = ripeness_range(name)
     return min(max(red_share, low), high)

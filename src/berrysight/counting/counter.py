@@ -39,23 +39,28 @@ class RowCounter:
         self._latest: dict[str, Trouble] = {}
         self._in_view: tuple[Detections, list[Fruit]]
         self._finished: deque[float] = deque(maxlen=30)
+        self._given = 0, 0.0  # how many frames, and the last one's time
         self._frames = self._looks = self._grey_looks = 0
         self._start = self._time = self._arrived = 0.0
 
     def add(self, frame: Frame | Pixels, time: float | None = None) -> Step:
         """Take the next frame: an RGB array, and its time in seconds. By default, frames are 1/30 s apart."""
-        if not isinstance(frame, Frame):
-            if time is None:
-                time = self._time + FRAME if self._frames else 0
-            if self._frames and not time >= self._time:
-                raise UsageError(f"frames must come in order, but {time} s follows {self._time} s")
-            frame = Frame.of(frame, self._frames, time, self.longest)
-        return self._track(*self._detect(self._glancer.glance(frame), in_parallel=False))
+        return self._track(*self._detect(self._glance(frame, time), in_parallel=False))
 
-    def add_many(self, frames: Iterable[Frame]) -> Iterator[Step]:
+    def add_many(self, frames: Iterable[Frame | Pixels]) -> Iterator[Step]:
         """Like `add`, with decoding, detection and tracking overlapped."""
-        looks = map_ahead(lambda g: self._detect(g, in_parallel=True), map(self._glancer.glance, frames), cores())
+        looks = map_ahead(lambda glance: self._detect(glance, in_parallel=True), map(self._glance, frames), cores())
         return (self._track(*look) for look in looks)
+
+    def _glance(self, frame: Frame | Pixels, time: float | None = None) -> Glance:
+        """It runs ahead of the tracking, so keeps its own place."""
+        index, latest = self._given
+        if not isinstance(frame, Frame):
+            frame = Frame.of(frame, index, (latest + FRAME if index else 0) if time is None else time, self.longest)
+        if index and not frame.time >= latest:
+            raise UsageError(f"frames must come in order, but {frame.time} s follows {latest} s")
+        self._given = index + 1, frame.time
+        return self._glancer.glance(frame)
 
     @property
     def longest(self) -> int:

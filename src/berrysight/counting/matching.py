@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from berrysight.core.arrays import Floats, Ints
+from berrysight.core.arrays import Floats
 from berrysight.counting.tracks import Tracks
 
 JITTER = 0.08  # of a box's centre, as a share of its side
@@ -64,16 +64,3 @@ def common_shift(tracks: Tracks, pairs: Pairs, doubt: Floats, spread: float) -> 
     # Some shift fits any one box, so having chosen it is a cost.
     choice = np.log1p(spread**2 / (few.noise.mean() + doubt.mean())) * (guesses != 0)
     return complex(guesses[np.argmax(support + expected(guesses) - choice)])
-
-
-def pair_off(odds: Floats) -> tuple[Ints, Ints]:
-    """Rows and columns, the likeliest pairs first, for as long as a pair is likelier than not."""
-    rows, columns = np.nonzero(odds > 0)
-    order = np.argsort(-odds[rows, columns])
-    column_of: dict[int, int] = {}
-    taken = set()
-    for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
-        if row not in column_of and column not in taken:
-            column_of[row] = column
-            taken.add(column)
-    return np.array(list(column_of), np.intp), np.array(list(column_of.values()), np.intp)

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from berrysight.core.arrays import Floats, Ints
-from berrysight.counting.matching import common_shift, compare, odds, pair_off
+from berrysight.core.pairing import pair_off
+from berrysight.counting.matching import common_shift, compare, odds
 from berrysight.counting.tracks import TRACK, Tracks, alike, mix
 
 VIEW = np.dtype([("track", TRACK), ("camera", complex), ("turn", complex), ("path", float)])

@@ -3,7 +3,8 @@
 import numpy as np
 
 from berrysight.core.arrays import Flags, Floats, Ints
-from berrysight.counting.matching import Pairs, common_shift, compare, odds, pair_off
+from berrysight.core.pairing import pair_off
+from berrysight.counting.matching import Pairs, common_shift, compare, odds
 from berrysight.counting.memory import Memory
 from berrysight.counting.motion import Motion
 from berrysight.counting.odometer import Odometer

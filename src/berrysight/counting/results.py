@@ -70,8 +70,8 @@ class Count:
 
     @property
     def day(self) -> date | None:
-        """When it was filmed, in the time zone of whoever asks."""
-        return self.recorded.astimezone().date() if self.recorded else None
+        """When it was filmed: in the camera's time zone if the file names it, or else in this computer's."""
+        return self.recorded.date() if self.recorded else None
 
     @property
     def total(self) -> int:

@@ -9,7 +9,8 @@ from pydantic import Field, FiniteFloat
 
 from berrysight.core.arrays import Floats
 from berrysight.core.errors import PhotoError
-from berrysight.media.photos import NO_TURN, read_header
+from berrysight.media.photos import read_header
+from berrysight.media.turn import NO_TURN
 
 FARTHEST = 10_000_000  # pixels; past any photo, and far from overflow
 OUTLINE_POINTS = 6  # fewer make a rectangle or a sketch, not a fruit's edge

@@ -23,6 +23,7 @@ from berrysight.media.find import SUFFIXES
 
 CONFIG_FILE = "label-studio-config.xml"
 LOCAL_FILES = "/data/local-files/?d="
+LONGEST_KEY = 100  # each level of nesting repeats the key so far
 SHAPES = ("rectangle", "polygon", "ellipse")
 NOT_BOXES = ("brush", "bitmask", "keypoint", "vector")
 
@@ -152,10 +153,25 @@ def region(photo: LabelledPhoto, number: int, label: Label) -> dict[str, Any]:
     } | ({} if label.score is None else {"score": round(label.score, 4)})
 
 
+def texts_by_key(data: dict[str, Any]) -> dict[str, str]:
+    """A task's texts, under the keys that an interface names them by: `image`, `photo.url`, `photos[0]`."""
+    texts, values = {}, list(data.items())
+    for key, value in values:  # it grows on the way
+        if isinstance(value, str):
+            texts[key] = value
+        elif len(key) > LONGEST_KEY:
+            continue
+        elif isinstance(value, dict):
+            values += [(f"{key}.{name}", inner) for name, inner in value.items()]
+        elif isinstance(value, list):
+            values += [(f"{key}[{index}]", inner) for index, inner in enumerate(value)]
+    return texts
+
+
 def _reference(path: Path, index: int, task: _Task) -> str:
     """The path in a task's URL. The project chooses which key holds it."""
-    texts = [text for text in (task.data.get("image"), *task.data.values()) if isinstance(text, str)]
-    paths = [unquote(text.partition("?d=")[2] or text.partition("?")[0]) for text in texts]
+    texts = texts_by_key({"image": None} | task.data)  # the usual key comes first
+    paths = [unquote(text.partition("?d=")[2] or text.partition("?")[0]) for text in texts.values()]
     if photos := [text for text in paths if Path(text).suffix.lower() in SUFFIXES] or paths:
         return photos[0]
     raise LabelError(path, f"{index}.data: names no photo")

@@ -20,8 +20,9 @@ from berrysight.datasets.label_studio import write_config, write_label_studio
 from berrysight.datasets.voc import write_voc
 from berrysight.datasets.yolo import write_yolo
 from berrysight.media.find import RESULTS_MARK, SUFFIXES
-from berrysight.media.photos import NO_TURN, read_header, read_photo
+from berrysight.media.photos import read_header, read_photo
 from berrysight.media.save import save_photo
+from berrysight.media.turn import NO_TURN
 
 FORMATS_WITH_CROWDS = ("coco", "voc")
 BROWSER_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif")

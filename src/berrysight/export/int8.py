@@ -44,7 +44,7 @@ def write_int8(source: Path, path: Path, photos: Iterable[Pixels]) -> None:
             # Without VNNI, x86 sums pairs of products in 16 bits, which full 8-bit weights overflow.
             reduce_range=True,
             extra_options={
-                # The mean of each photo's extremes, so that one odd photo does not coarsen every step.
+                # So that one odd photo does not coarsen every step. Over one reader's photos, it is a plain mean.
                 "CalibMovingAverage": True,
                 "TensorQuantOverrides": overrides,
             },

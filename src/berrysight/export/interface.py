@@ -24,6 +24,7 @@ DECODING = """\
 3. In order of presence, drop each that overlaps a kept one of its group by an IoU over `suppression_iou`.
    `suppression_groups` gives each class's group. All stages of fruit share group 0, so a fruit is counted once.
 4. Drop those whose score is under `confidence`. Clip the boxes to the input, and scale them to the photo."""
+NCNN_SETTINGS = "Turn off use_fp16_packed, use_fp16_storage and use_fp16_arithmetic: the last layers work in pixels."
 
 
 def input_text(card: Card) -> str:
@@ -58,4 +59,7 @@ def metadata(card: Card) -> dict[str, str]:
 
 def readme(card: Card) -> str:
     """The same for people, and for the format that has no place for it."""
-    return "\n".join([description(card), "", "Metadata", *(f"{k}: {v}" for k, v in metadata(card).items()), ""])
+    settings = ["", NCNN_SETTINGS] if card.format == "ncnn" else []
+    return "\n".join(
+        [description(card), *settings, "", "Metadata", *(f"{k}: {v}" for k, v in metadata(card).items()), ""]
+    )

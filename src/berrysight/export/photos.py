@@ -80,7 +80,7 @@ def _apart(learning: Dataset, checking: Dataset) -> tuple[Dataset, Dataset]:
     if others := [photo for photo in learning.photos if photo.path.resolve() not in scored]:
         return replace(learning, photos=others), checking
     try:
-        return hold_out(learning, HELD_BACK, 0)
+        return hold_out(checking, HELD_BACK, 0)  # its boxes are the ones to check against
     except UsageError:  # too few
         return learning, replace(checking, name=f"{checking.name} (also learned from)")
 

@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 
 from berrysight.core.arrays import Floats
+from berrysight.core.ripeness import is_fruit
 from berrysight.harvest import stages
 from berrysight.harvest.blocks import read_blocks
 from berrysight.harvest.dates import read_dates
@@ -38,7 +39,9 @@ def read_counts(sheet: Sheet, order: str | None, decimal: str | None) -> Counts:
     blocks = read_blocks(sheet)
     stage, count = sheet.find(STAGE_NAMES), sheet.find(COUNT_NAMES)
     is_long = stage is not None and count is not None
-    names, values = _long(sheet, decimal) if is_long else _wide(sheet, decimal)
+    # A model with one class logs just "strawberry", which says nothing of when the fruit will be ripe.
+    stageless = [name for name in sheet.header if records and is_fruit(name) and stages.start_of(name) is None]
+    names, values = _long(sheet, decimal) if is_long else _wide(sheet, decimal, stageless)
 
     # A file's last row stands for it, as when two logs were pasted together.
     last = {record.fingerprint: line for line, record in records.items()}
@@ -50,6 +53,7 @@ def read_counts(sheet: Sheet, order: str | None, decimal: str | None) -> Counts:
     values, names = values[kept][:, used], [name for name, use in zip(names, np.ravel(used), strict=True) if use]
     gaps = 0 if is_long else int(np.isnan(values).sum())
     notes = [f"{sheet.name}: empty cells beside other counts were taken as 0 ({gaps} of them)"] if gaps else []
+    notes += [f"{sheet.name}: the counts under {name!r} have no stage, so were left out" for name in stageless]
 
     start_by_column = np.array([stages.start_of(name) for name in names], float)
     starts = sorted(set(start_by_column.tolist()))
@@ -57,12 +61,14 @@ def read_counts(sheet: Sheet, order: str | None, decimal: str | None) -> Counts:
     return Counts([days[i] for i in kept], [blocks[i] for i in kept], starts, fruit, notes)
 
 
-def _wide(sheet: Sheet, decimal: str | None) -> tuple[list[str], Floats]:
+def _wide(sheet: Sheet, decimal: str | None, stageless: list[str]) -> tuple[list[str], Floats]:
     columns = [column for column, heading in enumerate(sheet.header) if stages.start_of(heading) is not None]
     keys = [heading_key(heading) for heading in sheet.header]
     for column, heading in enumerate(sheet.header):
         if column in columns:
             sheet.find([keys[column]])  # refuses a column that stands twice
+        elif heading in stageless:
+            continue
         elif keys[column] not in OTHER_NAMES and (heading or column) and holds_numbers(sheet, column):
             raise _unknown(sheet, heading) if heading else sheet.fault(f"column {column + 1} has no heading")
     if not columns:

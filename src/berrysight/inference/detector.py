@@ -6,6 +6,8 @@ from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
+
 from berrysight.core.card import Card, find_model
 from berrysight.core.detections import Detections
 from berrysight.core.errors import PhotoError, UsageError
@@ -16,10 +18,9 @@ from berrysight.inference.preprocess import network_size
 from berrysight.inference.runtimes.base import Runtime
 from berrysight.inference.runtimes.choose import open_runtime
 from berrysight.media.colour import is_grey
-from berrysight.media.photos import Photo, PhotoSource, read_photo
+from berrysight.media.photos import Photo, PhotoSource, photo_reader
 
 GREY_NOTE = "this photo is grey, and ripeness needs colour: do not rely on its stages"
-FULL_NOTE = "only the {} likeliest detections are given"
 
 
 class Detector:
@@ -41,7 +42,7 @@ class Detector:
         self, photos: Iterable[PhotoSource], confidence: float | None = None
     ) -> Iterator[Detections | PhotoError]:
         """Like `detect`, on all cores. Yields in order, with an error in place of each unreadable photo."""
-        if isinstance(photos, str | bytes):
+        if isinstance(photos, str | bytes) or (isinstance(photos, np.ndarray) and photos.ndim < 4):
             raise TypeError("detect_many takes several photos; give one to detect")
         threshold = self.threshold(confidence)
         rest = iter(photos)
@@ -66,17 +67,16 @@ class Detector:
 
     def find(self, source: PhotoSource, confidence: float, in_parallel: bool) -> Detections:
         """With `in_parallel`, the caller keeps every core busy with photos, so this one takes a single core."""
+        read = photo_reader(source)
 
-        def read(input_size: int) -> Photo:
-            return read_photo(source, partial(network_size, input_size=input_size))
+        def at(input_size: int) -> Photo:
+            return read(partial(network_size, input_size=input_size))
 
-        photo = read(self.card.input_size)
-        table, zoom = look(partial(self.runtime.run, in_parallel=in_parallel), photo, lambda size: read(size).pixels)
+        photo = at(self.card.input_size)
+        table, zoom = look(partial(self.runtime.run, in_parallel=in_parallel), photo, lambda size: at(size).pixels)
         seen = photo.pixels.shape[1], photo.pixels.shape[0]
-        most = MAX_DETECTIONS * zoom
-        found = to_detections(table, self.card.classes, confidence, seen, photo.size, most)
-        notes = {GREY_NOTE: is_grey(photo.pixels), FULL_NOTE.format(most): len(found) == most}
-        return replace(found, notes=tuple(note for note, holds in notes.items() if holds))
+        found = to_detections(table, self.card.classes, confidence, seen, photo.size, MAX_DETECTIONS * zoom)
+        return replace(found, notes=(GREY_NOTE, *found.notes)) if is_grey(photo.pixels) else found
 
 
 def load(

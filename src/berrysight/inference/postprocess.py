@@ -9,7 +9,7 @@ from berrysight.core.arrays import Floats, Ints
 from berrysight.core.boxes import bands, iou
 from berrysight.core.detections import Detections
 from berrysight.core.errors import BerrysightError
-from berrysight.core.ripeness import is_fruit, red_share_range
+from berrysight.core.ripeness import is_fruit, ripeness_range
 from berrysight.media.resize import Size
 
 # The rows of the table, which has a column for each candidate.
@@ -20,7 +20,7 @@ VOTE_IOU = 0.6
 VOTE_SHARE = 0.5  # of the winner's presence; relative, so that a threshold never moves a box
 CANDIDATES_EACH = 10  # the most that are weighed for each detection allowed
 MAX_DETECTIONS = 1000
-RANGE_MARGIN = 0.001  # keeps a rounded ripeness off the cut between two stages
+FULL_NOTE = "there are too many to give all: these are the {} likeliest detections"
 
 
 def to_detections(
@@ -31,8 +31,9 @@ def to_detections(
         raise BerrysightError(f"the model has {known} classes, but its card names {len(classes)}")
     groups, ranges = class_facts(classes)
     likely = np.flatnonzero(table[PRESENCE] >= confidence * VOTE_SHARE)
-    likely = likely[np.argsort(-table[PRESENCE, likely], kind="stable")[: most * CANDIDATES_EACH]]
-    candidates = table[:, likely].T
+    likely = likely[np.argsort(-table[PRESENCE, likely], kind="stable")]
+    weighed = most * CANDIDATES_EACH
+    candidates = table[:, likely[:weighed]].T
     candidates[:, BOX] = candidates[:, BOX].clip(0, seen * 2)
     found = _merge(candidates, groups[candidates[:, CLASSES].argmax(axis=1)], confidence, most)
 
@@ -43,7 +44,9 @@ def to_detections(
     ripeness = found[:, RIPENESS].clip(*ranges[class_ids].T)
     kept = np.flatnonzero((scores >= confidence) & (boxes[:, 2:] > boxes[:, :2]).all(axis=1))
     kept = kept[np.argsort(-scores[kept], kind="stable")]
-    return Detections(boxes[kept].clip(0, size * 2), scores[kept], class_ids[kept], ripeness[kept], classes, *size)
+    full = len(found) == most or (len(likely) > weighed and table[PRESENCE, likely[weighed]] >= confidence)
+    rows = boxes[kept].clip(0, size * 2), scores[kept], class_ids[kept], ripeness[kept]
+    return Detections(*rows, classes, *size, (FULL_NOTE.format(len(kept)),) if full else ())
 
 
 def _merge(candidates: Floats, groups: Ints, confidence: float, most: int) -> Floats:
@@ -70,5 +73,4 @@ def _merge(candidates: Floats, groups: Ints, confidence: float, most: int) -> Fl
 def class_facts(classes: tuple[str, ...]) -> tuple[Ints, Floats]:
     """Which classes suppress each other (all stages of fruit do), and each one's range of ripeness."""
     groups = np.array([0 if is_fruit(name) else index + 1 for index, name in enumerate(classes)], np.int32)
-    ranges = np.array([red_share_range(name) for name in classes])
-    return groups, ranges + np.where((ranges > 0) & (ranges < 1), [RANGE_MARGIN, -RANGE_MARGIN], 0)
+    return groups, np.array([ripeness_range(name) for name in classes])

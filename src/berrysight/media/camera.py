@@ -29,7 +29,8 @@ ONE_THREAD = 2560 * 1440  # pixels; a second thread holds each frame back until 
 class Camera:
     """Iterating gives the newest Frame, or an Outage about once a second while there is none, until closed."""
 
-    def __init__(self, source: str, longest: int = LONGEST, *, insecure: bool = False) -> None:
+    def __init__(self, source: str | int, longest: int = LONGEST, *, insecure: bool = False) -> None:
+        source = str(source)
         self.name = public_name(source)
         self._longest, self._insecure = longest, insecure
         self._opened = monotonic()

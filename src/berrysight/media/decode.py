@@ -9,7 +9,7 @@ from av.stream import Disposition
 
 from berrysight.core.errors import VideoError
 from berrysight.media.frame import View
-from berrysight.media.photos import NO_TURN, Turn
+from berrysight.media.turn import NO_TURN, Turn
 
 MAX_PIXELS = 40_000_000  # 8K fits
 

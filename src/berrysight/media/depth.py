@@ -21,6 +21,7 @@ from berrysight.media.sampling import sample, within_picture
 DepthSource: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | Image.Image | Pixels
 
 SATURATED = 65535  # what 16-bit sensors write for "too far"
+SIGNATURES = b"\x89PNG", b"II", b"MM", b"P"  # the last for PGM and its kin
 
 
 class DepthError(BerrysightError):
@@ -79,7 +80,9 @@ def _decode(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> 
 
 
 def _check_size(data: bytes) -> None:
-    """OpenCV cannot tell a size without decoding. What Pillow cannot open is left for OpenCV to judge."""
+    """OpenCV cannot tell a size without decoding. A TIFF that Pillow cannot open is left for OpenCV to judge."""
+    if not data.startswith(SIGNATURES):
+        raise ValueError("another format")
     with suppress(OSError):
         try:
             width, height = Image.open(BytesIO(data), formats=("PNG", "TIFF", "PPM")).size

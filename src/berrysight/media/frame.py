@@ -10,8 +10,8 @@ import cv2
 
 from berrysight.core.arrays import Pixels
 from berrysight.media import colour, convert
-from berrysight.media.photos import NO_TURN, Turn, turned
 from berrysight.media.resize import Size, resize, within
+from berrysight.media.turn import NO_TURN, Turn, turned
 
 LONGEST = 1280
 

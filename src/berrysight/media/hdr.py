@@ -1,14 +1,13 @@
-"""HDR video (ITU-R BT.2100) as the ordinary picture that the same camera would have taken."""
+"""An HDR picture (ITU-R BT.2100) as the ordinary picture that the same camera would have taken."""
 
 from functools import cache
 
 import cv2
 import numpy as np
-from av.video.reformatter import ColorTrc
 
 from berrysight.core.arrays import Floats, Pixels
 
-HLG, PQ = CURVES = ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084
+HLG, PQ = CURVES = 18, 16  # their codes in ITU-T H.273
 WHITE = 203  # cd/m² of white paper, by BT.2408
 HLG_PEAK, HLG_GAMMA = 1000, 1.2  # the reference display
 LUMINANCE = np.array([[0.2627, 0.6780, 0.0593]])

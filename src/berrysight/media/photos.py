@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import date
 from io import BytesIO
 from pathlib import Path
-from typing import TypeAlias
+from typing import IO, TypeAlias
 
 import cv2
 import numpy as np
@@ -19,8 +19,10 @@ from berrysight.core.arrays import Pixels
 from berrysight.core.errors import PhotoError
 from berrysight.media import colour
 from berrysight.media.resize import Size, resize
+from berrysight.media.turn import NO_TURN, Turn, turned
 
 PhotoSource: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | Image.Image | Pixels
+Fit: TypeAlias = Callable[[Size], Size]
 
 MAX_PIXELS = 250_000_000
 TOO_LARGE = f"over the limit of {MAX_PIXELS // 1_000_000} megapixels"
@@ -31,7 +33,8 @@ FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "TIFF", "AVIF", "BMP", "GIF")
 REDUCE_FROM = 3
 # Despite their names, these flags set only the scale.
 REDUCTIONS = {2: cv2.IMREAD_REDUCED_GRAYSCALE_2, 4: cv2.IMREAD_REDUCED_GRAYSCALE_4, 8: cv2.IMREAD_REDUCED_GRAYSCALE_8}
-# EXIF orientation: swap the axes?, then mirror left to right?, then mirror top to bottom?
+AVIF_HEADER = 1 << 16  # bytes
+# By EXIF orientation.
 TURNS = {
     2: (False, True, False),
     3: (False, True, True),
@@ -41,8 +44,6 @@ TURNS = {
     7: (True, True, True),
     8: (True, False, True),
 }
-Turn: TypeAlias = tuple[bool, bool, bool]
-NO_TURN = (False, False, False)
 
 register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 # Pillow's own limit would refuse the 200-megapixel photos that phones take.
@@ -56,23 +57,38 @@ class Photo:
     size: Size  # of the whole upright photo, whatever size `pixels` has
 
 
-def read_photo(source: PhotoSource, fit: Callable[[Size], Size] = lambda size: size) -> Photo:
+def read_photo(source: PhotoSource, fit: Fit = lambda size: size) -> Photo:
     """Decode a photo at the size that `fit` gives for its upright size."""
+    return photo_reader(source)(fit)
+
+
+def photo_reader(source: PhotoSource) -> Callable[[Fit], Photo]:
+    """`read_photo` for several sizes. A photo that had to be decoded whole is decoded only once."""
+    whole = None
+
+    def read(fit: Fit) -> Photo:
+        nonlocal whole
+        pixels, profile, size = decoded = whole or _decode(source, fit)
+        whole = decoded if pixels.shape[1::-1] == size else None
+        return Photo(colour.to_srgb(resize(pixels, fit(size)), profile), size)
+
+    return read
+
+
+def _decode(source: PhotoSource, fit: Fit) -> tuple[Pixels, bytes | None, Size]:
+    """Upright pixels, the profile that they are in, and the photo's whole size."""
     if isinstance(source, np.ndarray):
-        pixels, profile = colour.from_array(source), None
-        size = pixels.shape[1], pixels.shape[0]
-        _check(size)
-    else:
-        with _opened(source) as image:
-            size = _upright_size(image)
-            wanted = max(fit(size)) / max(size)
-            if image is not source and image.format in ("JPEG", "MPO") and image.mode != "CMYK":
-                pixels, profile = _decode_jpeg(image, wanted), image.info.get("icc_profile")
-            else:
-                image.load()
-                pixels, profile = colour.from_image(image)
-            pixels = turned(pixels, _turn(image))
-    return Photo(colour.to_srgb(resize(pixels, fit(size)), profile), size)
+        pixels = colour.from_array(source)
+        _check(size := (pixels.shape[1], pixels.shape[0]))
+        return pixels, None, size
+    with _opened(source) as image:
+        size = _upright_size(image)
+        if image is not source and image.format in ("JPEG", "MPO") and image.mode != "CMYK":
+            pixels, profile = _decode_jpeg(image, max(fit(size)) / max(size)), image.info.get("icc_profile")
+        else:
+            image.load()
+            pixels, profile = colour.from_image(image)
+        return turned(pixels, _turn(image)), profile, size
 
 
 def read_header(source: PhotoSource) -> tuple[Size, Turn]:
@@ -112,9 +128,13 @@ def _opened(source: PhotoSource) -> Iterator[Image.Image]:
         with Path(source).open("rb") if is_path else nullcontext(BytesIO(source)) as file:  # type: ignore[arg-type]
             image = Image.open(file, formats=FORMATS)
             _check(image.size)
+            if image.format == "AVIF":
+                image.info["nclx_profile"] = _avif_colours(file)
             yield image
     except Image.DecompressionBombError as error:
         raise PhotoError(TOO_LARGE) from error
+    except AssertionError as error:  # how Pillow says so
+        raise PhotoError("the image's file was closed before its pixels were read") from error
     except UnidentifiedImageError as error:
         raise PhotoError("empty, damaged or not a photo (JPEG, PNG, HEIC, WebP, TIFF, AVIF, BMP, GIF)") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
@@ -132,6 +152,13 @@ def _decode_jpeg(image: Image.Image, wanted: float) -> Pixels:
     if pixels is None:
         raise PhotoError("damaged or cut short")
     return pixels
+
+
+def _avif_colours(file: IO[bytes]) -> dict[str, int]:
+    """Pillow drops the tags that say a photo is HDR. They come before the pixels, the main picture's first."""
+    file.seek(0)
+    tags = file.read(AVIF_HEADER).partition(b"colrnclx")[2]
+    return {"color_primaries": int.from_bytes(tags[:2]), "transfer_characteristics": int.from_bytes(tags[2:4])}
 
 
 def _check(size: Size) -> None:
@@ -154,12 +181,3 @@ def _upright_size(image: Image.Image) -> Size:
     # Pillow reports a TIFF's size upright, and turns its pixels as it loads them.
     swapped = _turn(image)[0] and image.format != "TIFF"
     return (image.height, image.width) if swapped else image.size
-
-
-def turned(pixels: Pixels, turn: Turn) -> Pixels:
-    swap, across, down = turn
-    if swap:
-        pixels = cv2.transpose(pixels)
-    if across or down:
-        pixels = cv2.flip(pixels, -1 if across and down else int(across))
-    return pixels

@@ -130,5 +130,5 @@ def _recorded(container: InputContainer) -> datetime | None:
         with suppress(ValueError):
             moment = datetime.fromisoformat(container.metadata.get(key, ""))
             if moment.year > 1970:  # else the camera's clock was never set
-                return moment
+                return moment.astimezone() if key == "creation_time" else moment
     return None

@@ -11,8 +11,9 @@ from berrysight.core.errors import UsageError
 from berrysight.core.ripeness import CUTS
 from berrysight.inference.detector import Detector
 from berrysight.media.depth import Depth, DepthError, DepthSource, read_depth
-from berrysight.media.photos import NO_TURN, PhotoSource, read_header, read_photo
+from berrysight.media.photos import PhotoSource, read_header, read_photo
 from berrysight.media.pinhole import Intrinsics
+from berrysight.media.turn import NO_TURN
 from berrysight.picking.approach import find_approaches
 from berrysight.picking.bodies import Bodies, measure_bodies
 from berrysight.picking.located import Located

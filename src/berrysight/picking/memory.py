@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from berrysight.core.arrays import Flags, Floats, Ints
+from berrysight.core.arrays import Floats
 from berrysight.core.errors import UsageError
+from berrysight.core.pairing import pair_off
 from berrysight.picking.located import Located
 from berrysight.picking.transform import TransformSource, carry, read_transform
 from berrysight.picking.vectors import distances
@@ -46,7 +47,9 @@ class FruitMemory:
         known["place"] += _shift(places, known["place"], unlike, LONGEST_STEP if pose is None else POSE_ERROR)
 
         costs = np.hypot(distances(places, known["place"]), unlike)
-        slots = _pair(costs, costs < SWAY + np.hypot(doubts[:, None], known["doubt"]))
+        again, earlier = pair_off((costs < SWAY + np.hypot(doubts[:, None], known["doubt"])) / (1 + costs))
+        slots = np.full(len(rows), -1)
+        slots[again] = earlier
         new = np.zeros(np.count_nonzero(slots < 0), RECORD)
         new["id"], new["place"] = self._issued + 1 + np.arange(len(new)), places[slots < 0]
         slots[slots < 0] = len(known) + np.arange(len(new))
@@ -79,12 +82,3 @@ def _shift(places: Floats, known: Floats, unlike: Floats, longest: float) -> Flo
     if best.sum() < min(1.5, 0.5 * len(places) * len(known)):
         return np.zeros(3)
     return best @ moves / best.sum()
-
-
-def _pair(costs: Floats, allowed: Flags) -> Ints:
-    """Each row's column, cheapest pairs first; -1 for a row that has none allowed."""
-    slots = np.full(len(costs), -1)
-    for row, column in sorted(np.argwhere(allowed).tolist(), key=lambda pair: costs[*pair]):
-        if slots[row] < 0 and column not in slots:
-            slots[row] = column
-    return slots

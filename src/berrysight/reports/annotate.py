@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from berrysight.core.boxes import intersection
+from berrysight.core.boxes import bands, intersection
 from berrysight.core.detections import Detections
 from berrysight.media.photos import PhotoSource, read_photo
 from berrysight.media.resize import within
@@ -42,17 +42,19 @@ def draw_boxes(picture: Image.Image, found: Detections, tags: Sequence[Sequence[
         draw.rectangle((x1 - line - 1, y1 - line - 1, x2 + line + 1, y2 + line + 1), None, INK, line + 2)
         draw.rectangle((x1 - line, y1 - line, x2 + line, y2 + line), None, colours[label], line)
 
-    taken = np.zeros((1, 4))
-    for box, label, texts in zip(boxes, found.labels, tags, strict=True):
+    taken, rows = np.zeros_like(boxes), np.arange(len(boxes))
+    reach = boxes + np.array([0, -1, 0, 1]) * 4 * letter  # over two tags' height: only fruit so near can be in the way
+    near = {row: beside for band, beside in bands(reach, boxes) for row in rows[band].tolist()}
+    for row, (box, label, texts) in enumerate(zip(boxes, found.labels, tags, strict=True)):
         # In a crowd, a tag gives way to a shorter one, or to none, before it hides fruit or another tag.
         for text in texts:
             tag = _tag(text, colours[label], letter)
             places = _places(box + np.array([-1, -1, 1, 1]) * line, tag.size, picture.size)
-            hidden = intersection(places, boxes).sum(axis=1) / (tag.width * tag.height)
-            free = np.flatnonzero((hidden < 0.15) & ~intersection(places, taken).any(axis=1))
+            hidden = intersection(places, boxes[near[row]]).sum(axis=1) / (tag.width * tag.height)
+            free = np.flatnonzero((hidden < 0.15) & ~intersection(places, taken[near[row]]).any(axis=1))
             if len(free):
                 picture.paste(tag, tuple(places[free[0], :2].astype(int).tolist()))
-                taken = np.vstack([taken, places[free[0]]])
+                taken[row] = places[free[0]]
                 break
 
 

@@ -14,8 +14,6 @@ from berrysight.scenes.scene import Scene, compose, without_slivers
 from berrysight.scenes.sprite import Sprite
 from berrysight.scenes.surface import Light, curve
 
-__all__ = ["Scene", "render_row"]
-
 STEM = np.array([0.52, 0.61, 0.28])
 SUNBURNT_STEM = np.array([0.58, 0.42, 0.24])
 GUTTER_DEPTH = 0.75
@@ -56,7 +54,7 @@ def plant_row(seed: int, width: int, height: int) -> tuple[np.random.Generator, 
     # A stream for each part, so that changing one part leaves the others as they were.
     rng, leaf_rng, fruit_rng, backdrop_rng = np.random.default_rng(seed).spawn(4)
     unit = max(min((width * height) ** 0.5 / 9.2, height / 6) * rng.uniform(0.9, 1.05), 8)
-    light = Light(rng.uniform(-0.5, 0.5), rng.uniform(-0.6, -0.35), 0.75, sun=rng.uniform(0.4, 0.7))
+    light = daylight(rng)
     rim = height / unit * rng.uniform(0.36, 0.44)
     row = Row(unit, width / unit, height / unit, rim, rng.uniform(-0.5, 0.5) / max(width / unit, 8), light)
 
@@ -67,6 +65,15 @@ def plant_row(seed: int, width: int, height: int) -> tuple[np.random.Generator, 
     sprites = cast_shadows(sprites, width, height, unit, light)
     sprites.append(render_distance(backdrop_rng, width, height, unit, horizon=(rim + 0.6) / row.height))
     return rng, row, sprites
+
+
+def daylight(rng: np.random.Generator) -> Light:
+    return Light(rng.uniform(-0.5, 0.5), rng.uniform(-0.6, -0.35), 0.75, sun=rng.uniform(0.4, 0.7))
+
+
+def at_age(age: float) -> tuple[float, float, float]:
+    """A fruit's length over a ripe one's, its red share and its greenness, for an age from 0 to 1."""
+    return 0.47 + 0.53 * min(age * 1.4, 1), float(np.interp(age, AGES, RED_SHARES)), max(1 - 2.5 * age, 0.1)
 
 
 def _spread(rng: np.random.Generator, length: float, spacing: float) -> list[float]:
@@ -128,8 +135,8 @@ def _trusses(rng: np.random.Generator, row: Row) -> Iterator[Sprite]:
         # The first fruit of a truss is the largest and ripest, and hangs lowest.
         count = rng.integers(3, 5)
         for age in 1 - (np.arange(count) + rng.uniform(0, 1, count)) / count:
-            size = row.unit * (0.47 + 0.53 * min(age * 1.4, 1)) * rng.uniform(0.88, 1.08)
-            red_share = float(np.interp(age, AGES, RED_SHARES))
+            grown, red_share, green = at_age(age)
+            size = row.unit * grown * rng.uniform(0.88, 1.08)
             for _ in range(8):  # fruit may touch and overlap, but not share a place
                 aside = rng.uniform(-1.2, 1.2)
                 at = row.at(x + aside, drop * (0.25 + 0.3 * age + rng.uniform(0, 0.5)))
@@ -139,5 +146,5 @@ def _trusses(rng: np.random.Generator, row: Row) -> Iterator[Sprite]:
             tilt, depth = aside * 0.25 * (1.5 - age) + rng.normal(0, 0.2), rng.uniform(-0.35, 0.3)
             pull = 0.5j * np.exp(-1j * tilt) * abs(at - fork)
             yield _stem(rng, row, 0.019, 0.35, fork, fork + heading * rng.uniform(0.4, 1.2), at - pull, at)
-            berry = render_berry(rng, size, red_share, tilt=tilt, green=max(1 - 2.5 * age, 0.1), light=row.light)
+            berry = render_berry(rng, size, red_share, tilt=tilt, green=green, light=row.light)
             yield berry.moved(at.real, at.imag, depth)

@@ -10,7 +10,7 @@ from berrysight.core.arrays import Floats, Pixels
 from berrysight.scenes.backdrop import render_distance, render_gutter
 from berrysight.scenes.berry import Shape, render_berry
 from berrysight.scenes.foliage import render_leaflet, render_stem
-from berrysight.scenes.row import AGES, RED_SHARES, STEM
+from berrysight.scenes.row import STEM, at_age, daylight
 from berrysight.scenes.solids import Body, Card
 from berrysight.scenes.surface import Light, curve
 
@@ -24,7 +24,7 @@ SHADED = 0.45  # the share of the fruit that gets a leaf in front of it
 def build_stand(seed: int = 0, span: float = 0.5) -> list[Card | Body]:
     """Fruit along `span` of a row, and the plants around them."""
     rng = np.random.default_rng(seed)
-    light = Light(rng.uniform(-0.5, 0.5), rng.uniform(-0.6, -0.35), 0.75, sun=rng.uniform(0.4, 0.7))
+    light = daylight(rng)
     distance = rng.uniform(0.44, 0.56)
     leaflets = [render_leaflet(rng, 0.055 / GRAIN, light) for _ in range(8)]
     solids: list[Card | Body] = [*_setting(rng, span + 0.5, distance + 0.075, light, leaflets)]
@@ -64,13 +64,14 @@ def _fruit(rng: Generator, span: float, distance: float, light: Light) -> list[B
     fruit: list[Body] = []
     for x in np.arange(TRUSS_SPACING - span, span, 2 * TRUSS_SPACING) / 2:
         for age in rng.random(rng.integers(3, 5)):
-            length = 0.04 * (0.47 + 0.53 * min(age * 1.4, 1)) * rng.uniform(0.8, 1.15)
+            grown, red, green = at_age(age)
+            length = 0.04 * grown * rng.uniform(0.8, 1.15)
             centre = rng.uniform((x - 0.05, RIM + 0.01, distance - 0.04), (x + 0.05, RIM + 0.15, distance + 0.04))
             # Fruit may touch, but not share a place.
             if any(np.linalg.norm(centre - other.centre) < (length + other.length) / 2 for other in fruit):
                 continue
-            shape, size, red = Shape.random(rng), length / GRAIN, float(np.interp(age, AGES, RED_SHARES))
-            sprite = render_berry(rng, size, red, green=max(1 - 2.5 * age, 0.1), light=light, shape=shape)
+            shape, size = Shape.random(rng), length / GRAIN
+            sprite = render_berry(rng, size, red, green=green, light=light, shape=shape)
             axes = _turned(rng.normal(0, 0.25), 0, rng.normal(0, 0.35))
             fruit.append(Body(shape, sprite, size, length, centre, axes, red))
     return fruit

@@ -55,9 +55,9 @@ def shade(colour: Floats, relief: Pixels, light: Light, gloss: float, polish: fl
     return np.sqrt(np.minimum(colour**2 * diffuse[..., None] + glint[..., None], 1))
 
 
-def curve(*controls: complex, steps: int = 20) -> Pixels:
+def curve(*controls: complex) -> Pixels:
     """Points of a Bezier curve. Points are complex, x + yj, so that turning one is a product."""
-    along = np.linspace(0, 1, steps)
+    along = np.linspace(0, 1, 20)
     points = np.array(controls)[:, None]
     while len(points) > 1:
         points = points[:-1] * (1 - along) + points[1:] * along

@@ -14,10 +14,10 @@ TABLES = ((0.9, 0.9, 0.9), (0.1, 0.1, 0.12), (0.3, 0.4, 0.7), (0.5, 0.5, 0.5))
 GRAIN = 0.0004
 
 
-def build_tray(seed: int = 0, dictionary: int = cv2.aruco.DICT_4X4_50) -> list[Card | Body]:
+def build_tray(seed: int = 0) -> list[Card | Body]:
     rng = np.random.default_rng(seed)
     table = cut_out(np.full((40, 40, 3), TABLES[seed % len(TABLES)]), np.ones((40, 40)))
-    code = cv2.aruco.generateImageMarker(cv2.aruco.getPredefinedDictionary(dictionary), seed % 50, 168)
+    code = cv2.aruco.generateImageMarker(cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50), seed % 50, 168)
     paper = np.pad(code, 28, constant_values=255)[..., None].repeat(3, axis=2) / 300 + 0.08
     flat = np.eye(3)[:2]
     solids: list[Card | Body] = [

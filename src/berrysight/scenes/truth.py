@@ -6,6 +6,8 @@ from berrysight.core.arrays import Flags, Floats, Ints
 from berrysight.scenes.rgbd import View
 from berrysight.scenes.solids import Body
 
+RUN = 0.1  # metres that a picked fruit is drawn out
+
 
 def fruit_in_boxes(scene: View, boxes: Floats) -> Ints:
     """The fruit whose visible flesh each box fits best, or -1."""
@@ -25,10 +27,10 @@ def on_leaf(scene: View, positions: Floats) -> Flags:
     return (np.linalg.norm(positions[:, None] - scene.centres, axis=2) > reach).all(axis=1)
 
 
-def way_is_clear(points: Floats, body: Body, approach: Floats, run: float = 0.1) -> bool:
+def way_is_clear(points: Floats, body: Body, approach: Floats) -> bool:
     """Whether a fruit could be drawn out against `approach` without touching any of the solids' `points`."""
     points = points - body.centre
     out = np.linalg.norm(points, axis=1)
-    points = points[(out > 0.7 * body.length) & (out < 2 * run)]  # beyond its own skin and calyx
-    along = (points @ -approach).clip(body.diameter / 2, run)
+    points = points[(out > 0.7 * body.length) & (out < 2 * RUN)]  # beyond its own skin and calyx
+    along = (points @ -approach).clip(body.diameter / 2, RUN)
     return bool((np.linalg.norm(points + along[:, None] * approach, axis=1) > body.diameter / 2).all())

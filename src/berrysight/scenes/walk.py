@@ -48,7 +48,7 @@ class Walk:
     """`length` is how far the camera can travel, in frame widths."""
 
     def __init__(self, seed: int, length: float, width: int, height: int, *, row_behind: bool = False) -> None:
-        self.size, self.length = (width, height), length
+        self.size = width, height
         self.labels: dict[int, str] = {}
         self._areas: dict[int, int] = {}
         self._canvas = round((length + 1.3) * width), round(HEADROOM * height)

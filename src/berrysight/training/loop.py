@@ -12,6 +12,7 @@ from berrysight.evaluation.evaluate import evaluate
 from berrysight.training.batches import Batches
 from berrysight.training.checkpoint import BEST, LAST, Check, RunState, save_checkpoint
 from berrysight.training.learner import Learner
+from berrysight.training.memory import keep_freed_memory
 from berrysight.training.torch_runtime import as_detector
 
 CROPS_PER_PHOTO = 3  # in an epoch: about as many pixels as the photo has
@@ -57,6 +58,7 @@ def fit(
     done, saved, losses = share_done(), -math.inf, []
     if done == 1 and state.best is not None:
         return
+    keep_freed_memory()
     started = time.monotonic() - state.seconds
     for batch in batches.stream(state.step, learner.device, team):
         losses.append(learner.learn(batch, state.step, done))

@@ -35,9 +35,10 @@ def _ranges(network: Network, photos: Iterable[Pixels]) -> dict[Tensor, float]:
     # Heads and offsets give positions, which 256 levels cannot hold. Depthwise layers are faster in floats.
     exact = {*network.head.modules(), *(m.offsets for m in network.modules() if isinstance(m, Deformable))}
     extremes: dict[Tensor, list[float]] = defaultdict(list)
+    latest: dict[Tensor, float] = {}  # a layer can run twice on a photo, as in CBAM
 
     def note(layer: nn.Conv2d, inputs: tuple[Tensor]) -> None:
-        extremes[layer.weight].append(float(inputs[0].abs().max()))
+        latest[layer.weight] = max(latest.get(layer.weight, 0), float(inputs[0].abs().max()))
 
     with ExitStack() as hooks:
         for layer in network.modules():
@@ -45,4 +46,7 @@ def _ranges(network: Network, photos: Iterable[Pixels]) -> dict[Tensor, float]:
                 hooks.enter_context(layer.register_forward_pre_hook(note))
         for pixels in photos:
             network(torch.tensor(pixels[None]))
+            while latest:
+                weight, extreme = latest.popitem()
+                extremes[weight].append(extreme)
     return {weight: max(mean(values), SMALLEST_RANGE) for weight, values in extremes.items()}

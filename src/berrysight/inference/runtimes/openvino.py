@@ -13,13 +13,14 @@ import numpy as np
 import openvino as ov
 
 from berrysight.core.arrays import Floats, Pixels
-from berrysight.core.cache import cache_folder
+from berrysight.core.cache import cache_folder, trim
 from berrysight.core.errors import BerrysightError
 from berrysight.core.files import replacing
 from berrysight.core.parallel import cores
 from berrysight.inference.runtimes.shapes import ByShape, Shape
 
-ROUNDED_WEIGHTS = b".levels"  # in the names of 8-bit weights that float layers use, as `recipe/shrink.py` writes them
+CACHE_VERSION = 2  # part of each key: raise it when `_compile` changes
+CACHE_BYTES = 500_000_000
 _FIRST_RUN = threading.Lock()
 
 
@@ -64,7 +65,9 @@ class OpenVino:
         if folder is None:
             return self._compile(shape, settings)
         processor = self._core.get_property("CPU", "FULL_DEVICE_NAME"), os.environ.get("ONEDNN_MAX_CPU_ISA")
-        key = hashlib.sha256(b"".join([*self._contents, repr((ov.__version__, processor, shape)).encode()]))
+        key = hashlib.sha256(
+            b"".join([*self._contents, repr((CACHE_VERSION, ov.__version__, processor, shape)).encode()])
+        )
         file = folder / f"{key.hexdigest()[:32]}.blob"
         with suppress(OSError, RuntimeError):  # not there yet, or damaged
             stored = file.read_bytes()
@@ -74,15 +77,16 @@ class OpenVino:
         with suppress(OSError), replacing(file) as scratch:
             blob = compiled.export_model().getvalue()
             scratch.write_bytes(hashlib.sha256(blob).digest() + blob)
+            trim(folder, CACHE_BYTES)
         return compiled
 
     def _compile(self, shape: Shape | None, settings: dict[str, Any]) -> Any:
         try:
             model = self._core.read_model(*self._contents)
-            if ROUNDED_WEIGHTS in self._contents[0]:
+            if not any(step.get_type_name() == "FakeQuantize" for step in model.get_ops()):
                 from openvino.passes import ConstantFolding, Manager
 
-                # Left to unpack them itself, OpenVINO sometimes mixes up the layers' weights on several streams.
+                # Left to unpack float layers' 8-bit weights itself, it sometimes mixes them up on several streams.
                 passes = Manager()
                 passes.register_pass(ConstantFolding())
                 passes.run_passes(model)

@@ -1,5 +1,7 @@
 """Pasting outlined fruit into a crop, alone and in trusses, among things that are not fruit."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -17,6 +19,7 @@ HEAPS = 0.06  # the share of pastings that fill the crop, as in a punnet or on a
 MOST_HEAPED = 160
 MOST_COVERED = 0.45  # of a label that is there already
 MOST_ENLARGED = 1.5
+LEAST_SHOWING = 0.3  # of a pasted fruit
 
 
 def paste_fruit(rng: Generator, store: PhotoStore, canvas: Pixels, labels: list[Label], input_size: int) -> None:
@@ -39,7 +42,9 @@ def paste_fruit(rng: Generator, store: PhotoStore, canvas: Pixels, labels: list[
             place = _middle(neighbour) + distance * np.array([np.cos(angle), np.sin(angle)])
         shift = place - linear @ _middle(label)
         moved = move(label, linear, shift)
-        if share_inside(boxes_of(labels), moved.box[None]).max(initial=0) > MOST_COVERED:
+        covered, behind = share_inside(boxes_of(labels), moved.box[None])[:, 0], rng.random() < 0.5
+        touched = [(labels[row], covered[row]) for row in np.flatnonzero(covered)]
+        if any(share > MOST_COVERED and (not behind or other.outline is None) for other, share in touched):
             continue
         # Decoys have a fruit's outline and a background's pixels, so a pasted edge alone means nothing.
         decoy = bool(store.empty) and rng.random() < 0.25
@@ -54,9 +59,15 @@ def paste_fruit(rng: Generator, store: PhotoStore, canvas: Pixels, labels: list[
         local = move(moved, np.eye(2), -corner)
         if not decoy and can_unripen(local) and rng.random() < recoloured:
             local = unripen(rng, pixels, local)
-        _blend(rng, canvas[corner[1] : corner[1] + size[1], corner[0] : corner[0] + size[0]], pixels, local)
+        in_front = [other.outline - corner for other, _ in touched if behind and other.outline is not None]
+        if (mask := _showing(rng, local, in_front, size)) is None:
+            continue
+        _blend(rng, canvas[corner[1] : corner[1] + size[1], corner[0] : corner[0] + size[0]], pixels, mask)
         if not decoy:
-            labels += clip([move(local, np.eye(2), corner)], (0, 0, crop, crop))
+            x, y, width, height = cv2.boundingRect((mask > 127).astype(np.uint8))
+            low, high = np.tile(corner + (x, y), 2), np.tile(corner + (x + width, y + height), 2)  # noqa: RUF005
+            whole = clip([move(local, np.eye(2), corner)], (0, 0, crop, crop))
+            labels += [replace(one, box=one.box.clip(low, high)) for one in whole]
 
 
 def _middle(label: Label) -> Floats:
@@ -70,14 +81,22 @@ def _window(label: Label, crop: int) -> tuple[Floats, tuple[int, int]]:
     return low, (width, height)
 
 
-def _blend(rng: Generator, under: Pixels, pixels: Pixels, label: Label) -> None:
+def _showing(rng: Generator, label: Label, in_front: list[Floats], size: tuple[int, int]) -> Pixels | None:
+    """A mask of what other fruit and leaves do not hide, unless that is too little."""
     assert label.outline is not None
-    mask = fill_outline(label.outline, (under.shape[1], under.shape[0]))
-    if rng.random() < 0.25:
+    mask = fill_outline(label.outline, size)
+    whole = np.count_nonzero(mask > 127)
+    for outline in in_front:
+        mask = cv2.subtract(mask, fill_outline(outline, size))
+    if rng.random() < 0.3:
         # With a bite out of one side, what is behind seems to be a leaf in front.
         edge = label.outline[rng.integers(len(label.outline))].astype(int).tolist()
-        reach = (side(label) * rng.uniform(0.15, 0.45, 2)).astype(int).tolist()
+        reach = (side(label) * rng.uniform(0.15, 0.7, 2)).astype(int).tolist()
         cv2.ellipse(mask, edge, reach, rng.uniform(0, 180), 0, 360, (0,), cv2.FILLED, cv2.LINE_AA)
+    return mask if np.count_nonzero(mask > 127) > LEAST_SHOWING * whole else None
+
+
+def _blend(rng: Generator, under: Pixels, pixels: Pixels, mask: Pixels) -> None:
     gain = ((sum(cv2.mean(under)) + 60) / (sum(cv2.mean(pixels)) + 60)) ** 0.4 * rng.uniform(0.75, 1.15)
     weight = mask.astype(np.float32) / 255
     under[:] = cv2.blendLinear(cv2.convertScaleAbs(pixels, alpha=gain), under, weight, 1 - weight)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
 from berrysight.core.errors import BerrysightError
+from berrysight.datasets.label_studio import texts_by_key
 from berrysight.datasets.label_studio_interface import Interface
 from berrysight.web.admission import JSON, limited_router
 from berrysight.web.services import Services, Shared
@@ -76,7 +77,7 @@ async def webhook() -> dict[str, str]:
 
 
 async def _predict(task: Task, interface: Interface, shared: Services) -> dict[str, Any]:
-    if not isinstance(url := task.data.get(interface.key), str):
+    if (url := texts_by_key(task.data).get(interface.key)) is None:
         raise BerrysightError(f"its data has no photo under {interface.key!r}")
     photo = await run_in_threadpool(shared.studio.photo, url)
     return interface.prediction(await shared.workers.run(lambda: shared.workers.detect(photo)), shared.model)
