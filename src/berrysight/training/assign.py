@@ -10,6 +10,8 @@ from berrysight.training.batches import Batch
 
 FEWEST_CELLS, MOST_CELLS = 4, 24
 CELLS_PER_STRIDE = 1.5  # a larger fruit gets more cells, since its neighbouring cells see much the same
+# A box this good earns the top score. Small fruit never get much better ones, and would score low for it.
+GOOD_IOU, SUREST = 0.75, 0.9
 
 
 class Assignment(NamedTuple):
@@ -68,6 +70,6 @@ def _assign(found: Candidates, boxes: Tensor, allowed: Tensor) -> Assignment:
     return Assignment(
         label=label,
         weight=(fitness / fitness.sum(dim=2, keepdim=True).clamp(min=1)).sum(dim=1),
-        presence=(fitness * best_iou).sum(dim=1),
+        presence=(fitness * SUREST * (best_iou / GOOD_IOU).clamp(max=1)).sum(dim=1),
         judged=chosen.any(dim=1) | ~(inside & ~real).any(dim=1),
     )

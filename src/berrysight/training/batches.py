@@ -29,7 +29,7 @@ from berrysight.training.store import PhotoStore
 from berrysight.training.team import ALONE, Team
 
 ANY_FRUIT = "fruit"
-DIM = 0.25  # of the crops
+DIM = 0.3  # of the crops
 MOST_WORKERS = 16
 NO_PIXELS = torch.empty(0)
 
