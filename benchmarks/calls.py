@@ -45,13 +45,15 @@ def race(job: str, exports: dict[Path, str], ours: list[Any], theirs: list[Any],
     report(job, in_turns(contenders, rounds, len(ours)))
 
 
-def main(data: Path, work: Path) -> None:
+def main(data: Path, work: Path, only_frames: bool) -> None:
     photos = sorted(map(str, (data / "luke/images").iterdir()))
     decoded = (cv2.imread(photo) for photo in photos)
     frames = [frame for frame in decoded if frame.shape[:2] == (720, 1280)][:FRAMES]
     # Each gets the channel order that it expects.
     rgb = [cv2.cvtColor(frame, cv2.COLOR_BGR2RGB) for frame in frames]
-    race("a decoded 720p frame", fastest_exports(work, ("wide", "any"), frames), rgb, frames, rounds=50)
+    race("a decoded 720p frame", fastest_exports(work, ("wide", "any"), frames), rgb, frames, rounds=20 if only_frames else 50)
+    if only_frames:
+        return
 
     large = sorted(map(str, (data / "large").iterdir())) * 3
     race("a 12 MP JPEG", fastest_exports(work, ("photo", "any"), large), large, large, rounds=15)
@@ -61,4 +63,4 @@ def main(data: Path, work: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(*(Path(argument).resolve() for argument in sys.argv[1:]))
+    main(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve(), "--frames" in sys.argv)

@@ -35,11 +35,12 @@ from berrysight.training.train import train
 TEACHER_MINUTES, GUIDED_MINUTES = 2.3, 16  # on a GPU
 SETTLING_STEPS, HEALING_STEPS, CORRECTING_STEPS = 4600, 10_000, 10_000
 SETTLING = {"learning_rate": 4e-4, "crop": 320, "batch": 16}
+LENIENCE = 0.9  # fruit on other farms score lower than Luke's, whose labels also miss some
 NOTES = [
-    "A box hugs the visible fruit.",
-    "The checkpoint and the threshold were chosen on luke/val.json.",
-    "Weak on fruit under 12 pixels at the input size, and on green fruit behind leaves.",
-    "Nearly red fruit with pale shoulders are often called mature.",
+    "A box hugs the visible fruit; that of a small green one takes in its calyx.",
+    "The threshold is 0.9 of the best on luke/val.json, since fruit on other farms score lower.",
+    "Weak on fruit under 12 pixels at the input size, on green fruit behind leaves, and on blurred fruit in trusses.",
+    "A nearly red fruit with a pale shoulder may be called either mature or transition.",
     "It knows no mould, damage or white cultivars: their stages follow colour alone.",
 ]
 
@@ -157,7 +158,7 @@ def main() -> None:
     )
     photos = photos_of(build.corrections(TorchRuntime(narrow)))
     correct(narrow.requires_grad_(), photos, build.validation, finished, ceil(CORRECTING_STEPS * effort), build.device)
-    print(finish(finished, photos_of(datasets), build.validation, card.training_data).summary())
+    print(finish(finished, photos_of(datasets), build.validation, card.training_data, lenience=LENIENCE).summary())
     card = Card.read(finished)
     card.recipe = {
         "mean_of": [Card.read(call.work / name).recipe for name in ("guided", "settled")],

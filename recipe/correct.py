@@ -21,6 +21,7 @@ from berrysight.training.recipe import Recipe
 from berrysight.training.store import PhotoStore
 
 SETTINGS = {"input_size": 640, "crop": 320, "batch": 16, "learning_rate": 1.5e-3}
+STILL_TURNING = 0.65
 # Trained, the stages' chances are nearly all 0 or 1. Softened, they rank a doubtful fruit lower.
 TEMPERATURE = 2
 
@@ -29,7 +30,8 @@ class GradedBatches(Batches):
     def crop(self, rng: np.random.Generator) -> tuple[Pixels, Pixels, list[Label]]:
         clean, pixels, labels = super().crop(rng)
         # A pale shoulder lies on the cut between two stages, and people put it on either side.
-        labels = [replace(x, name=STAGES[rng.integers(1, 3)]) if x.red_share == NEARLY_RED else x for x in labels]
+        turning = (x.red_share == NEARLY_RED and rng.random() < STILL_TURNING for x in labels)
+        labels = [replace(x, name="transition") if late else x for x, late in zip(labels, turning, strict=True)]
         return clean, pixels, [label for label in labels if label.name != LOOKALIKE]
 
 

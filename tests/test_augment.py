@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -62,3 +64,8 @@ def test_photos_past_the_memory_budget_give_the_same_pixels(photo, monkeypatch):
     kept = stores.PhotoStore([photo], 400).pixels(0, 0.4)[0]
     monkeypatch.setattr(stores, "MEMORY", 0)
     assert np.array_equal(stores.PhotoStore([photo], 400).pixels(0, 0.4)[0], kept)
+
+
+def test_dim_crops_come_from_photos_with_fruit(photo):
+    store, rng = stores.PhotoStore([photo, replace(photo, labels=[])], 400), np.random.default_rng(0)
+    assert {store.draw(rng) for _ in range(20)} == {0, 1} and {store.with_fruit().draw(rng) for _ in range(20)} == {0}

@@ -53,6 +53,8 @@ class Batches(Dataset[Batch]):
         self.store = store
         self.recipe = recipe
         self._with_clean = with_clean
+        # Dark and smoothed, a tomato is the image of a strawberry, and would teach those away.
+        self._with_fruit = store.with_fruit()
 
     def __getitem__(self, step: int) -> Batch:
         rng = np.random.default_rng([self.recipe.seed, step])
@@ -74,8 +76,10 @@ class Batches(Dataset[Batch]):
             how = METHODS[self.recipe.method].augmentation
             pixels, labels = letterboxed(rng, self.store, self.recipe.crop, self.recipe.input_size, how)
             return pixels, pixels, labels
-        layout = grid if rng.random() < 0.04 else mosaic
-        pixels, labels = layout(rng, self.store, self.recipe.crop, self.recipe.input_size)
+        layout, dimmed = grid if rng.random() < 0.04 else mosaic, rng.random() < DIM
+        pixels, labels = layout(
+            rng, self._with_fruit if dimmed else self.store, self.recipe.crop, self.recipe.input_size
+        )
         labels = [unripen(rng, pixels, x) if can_unripen(x) and rng.random() < 0.25 else x for x in labels]
         if rng.random() < 0.2:
             draw_clutter(rng, pixels, labels)
@@ -84,7 +88,7 @@ class Batches(Dataset[Batch]):
         grey = rng.random() < 0.04
         if grey:
             labels = [Label(ANY_FRUIT, x.box, x.crowd) if is_fruit(x.name) else x for x in labels]
-        lit = dim(rng, pixels) if not grey and rng.random() < DIM else relight(rng, pixels, grey=grey)
+        lit = dim(rng, pixels) if dimmed and not grey else relight(rng, pixels, grey=grey)
         return pixels, degrade(rng, lit), labels
 
     def stream(self, first_step: int, device: torch.device, team: Team = ALONE) -> Iterator[Batch]:

@@ -27,9 +27,18 @@ MORE_PHOTOS = 100
 
 
 def finish(
-    out: Path, photos: list[LabelledPhoto], validation: Dataset, sources: list[Source], *, int8: bool = True
+    out: Path,
+    photos: list[LabelledPhoto],
+    validation: Dataset,
+    sources: list[Source],
+    *,
+    int8: bool = True,
+    lenience: float = 1,
 ) -> Evaluation:
-    """Write the weights, the runtime files and, last, the card that makes the folder a model."""
+    """Write the weights, the runtime files and, last, the card that makes the folder a model.
+
+    The threshold is `lenience` times the one that is best on `validation`.
+    """
     state, parts = load_checkpoint(out / BEST)
     recipe = state.recipe
     network = build(recipe.architecture, len(recipe.classes))
@@ -50,7 +59,7 @@ def finish(
         card.precisions = ("float32",)
         small.unlink()
     result = results[card.precisions[0]]
-    card.confidence = result.best_confidence()
+    card.confidence = round(lenience * result.best_confidence(), 2)
     card.training_data = sources
     card.recipe = recipe.model_dump(exclude={"architecture", "classes", "input_size"}) | {"steps": state.step}
     card.scores = {

@@ -1,7 +1,9 @@
 """Training photos, decoded once and kept in memory as far as they fit."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from berrysight.media.resize import resize, within
 
 MEMORY = 4 << 30  # bytes; photos past this are decoded each time they are drawn
 LEVELS = 3
+TRIES = 8
 
 
 class PhotoStore:
@@ -23,6 +26,7 @@ class PhotoStore:
         self.problems: list[str] = []
         self._longest = longest
         self._kept: list[list[Pixels]] = []
+        self._avoided: set[int] = set()
         used, both = 0, [*photos, *guessed]
         for photo, levels in zip(both, map_ahead(self._attempt, both, cores()), strict=True):
             if isinstance(levels, PhotoError):
@@ -38,9 +42,19 @@ class PhotoStore:
         self.empty = [index for index, photo in numbered if not photo.labels]
         self.outlined = [(i, label) for i, photo in numbered for label in photo.labels if _whole(label, photo)]
 
+    def with_fruit(self) -> Self:
+        """The same store, seldom drawing a photo that has nothing to find."""
+        narrowed = copy(self)
+        narrowed._avoided = {i for i, photo in enumerate(self.photos) if all(label.crowd for label in photo.labels)}
+        return narrowed
+
     def draw(self, rng: np.random.Generator) -> int:
-        index, labelled = int(rng.integers(self.per_epoch)), len(self.labelled)
-        return index if index < labelled else int(rng.integers(labelled, len(self.photos)))
+        for _ in range(TRIES):
+            index, labelled = int(rng.integers(self.per_epoch)), len(self.labelled)
+            index = index if index < labelled else int(rng.integers(labelled, len(self.photos)))
+            if index not in self._avoided:
+                break
+        return index
 
     def pixels(self, index: int, scale: float) -> tuple[Pixels, Floats]:
         """The smallest copy with detail enough for `scale`, and its size over the photo's."""

@@ -31,6 +31,8 @@ def relight(rng: Generator, pixels: Pixels, *, grey: bool) -> Pixels:
 
 def dim(rng: Generator, pixels: Pixels) -> Pixels:
     """A small camera in shade or against the sky: dark, veiled by glare, and denoised until seeds are gone."""
+    if rng.random() < 0.3:
+        pixels = cv2.medianBlur(pixels, 5)
     kind = rng.random()
     if kind < 0.4:
         pixels = cv2.bilateralFilter(pixels, 5, rng.uniform(60, 250), 3)
