@@ -51,7 +51,13 @@ def main(data: Path, work: Path, only_frames: bool) -> None:
     frames = [frame for frame in decoded if frame.shape[:2] == (720, 1280)][:FRAMES]
     # Each gets the channel order that it expects.
     rgb = [cv2.cvtColor(frame, cv2.COLOR_BGR2RGB) for frame in frames]
-    race("a decoded 720p frame", fastest_exports(work, ("wide", "any"), frames), rgb, frames, rounds=20 if only_frames else 50)
+    race(
+        "a decoded 720p frame",
+        fastest_exports(work, ("wide", "any"), frames),
+        rgb,
+        frames,
+        rounds=20 if only_frames else 50,
+    )
     if only_frames:
         return
 

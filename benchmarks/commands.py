@@ -12,10 +12,10 @@ from timing import PEERS, PRODUCT, export_folder, in_turns, report
 BIN = Path(sys.executable).parent
 
 
-def peak_megabytes(command: list[str | Path]) -> int:
+def peak_megabytes(command: list[str | Path], *, may_fail: bool = False) -> int:
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if status and not (may_fail and os.waitstatus_to_exitcode(status) == 1):
         raise SystemExit(f"failed: {' '.join(map(str, command))}")
     return round(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
 

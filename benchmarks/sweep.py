@@ -20,7 +20,8 @@ FOLDERS, LABELS_EACH = (1000, 10_000), 10
 def growth(job: str, calls: list[list[str | Path]]) -> None:
     cells = []
     for words in calls:
-        start, megabytes = time.perf_counter(), peak_megabytes([BIN / "berrysight", *words])
+        start = time.perf_counter()
+        megabytes = peak_megabytes([BIN / "berrysight", *words], may_fail="check" in words)  # it reports the copies
         cells.append(f"{time.perf_counter() - start:.1f} s and {megabytes} MB")
     print(f"{job}: {', then '.join(cells)}", flush=True)
 

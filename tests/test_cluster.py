@@ -155,7 +155,8 @@ def test_count_gives_the_local_output_though_a_worker_is_killed_as_it_writes(clu
             assert len(list(video.decode(video=0))) == frames
     written = take("out")
     assert set(written) == set(expected)
-    assert all(written[name] == expected[name] for name in written if not name.endswith(".mp4"))  # which shows its FPS
+    for name in written:
+        assert name.endswith(".mp4") or written[name] == expected[name], name  # the video shows its FPS
 
 
 def test_a_file_that_kills_workers_fails_alone(cluster, photos):

@@ -80,9 +80,10 @@ def test_walking_back_on_another_line_adds_nothing(detector, walk, pictures, for
     assert forwards.total <= counted(detector, pictures + [view.pixels for view in back]).total <= forwards.total + 1
 
 
-def test_long_steps_and_a_pause(detector, pictures, forwards):
+def test_long_steps_and_a_pause(detector, views, pictures):
     frames = [0] * 10 + [8, 16, 24] + [30] * 40 + [38, 46, 54] + [59] * 10
-    assert abs(counted(detector, [pictures[index] for index in frames]).total - forwards.total) <= 2
+    true = len({number for view in views for number in view.ids.tolist()})
+    assert abs(counted(detector, [pictures[index] for index in frames]).total - true) <= 2
 
 
 def test_frames_are_skipped_only_while_the_camera_rests(detector, pictures):

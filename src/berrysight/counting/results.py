@@ -9,6 +9,7 @@ import numpy as np
 from berrysight.core.detections import Detections
 from berrysight.counting.fruit import Fruit
 from berrysight.media.frame import Frame
+from berrysight.media.video import CAMERAS_ZONE
 
 MOTION_LOST, BLURRED, OUTAGE = "motion lost", "blurred", "outage"
 SAME_TROUBLE = 0.5  # seconds apart
@@ -70,8 +71,10 @@ class Count:
 
     @property
     def day(self) -> date | None:
-        """When it was filmed: in the camera's time zone if the file names it, or else in this computer's."""
-        return self.recorded.date() if self.recorded else None
+        """When it was filmed: in the camera's time zone if the file names it, or else in that of whoever asks."""
+        if not self.recorded:
+            return None
+        return (self.recorded if self.recorded.tzname() == CAMERAS_ZONE else self.recorded.astimezone()).date()
 
     @property
     def total(self) -> int:

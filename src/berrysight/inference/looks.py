@@ -47,10 +47,12 @@ def look(run: Callable[[Pixels], Floats], photo: Photo, reread: Callable[[int], 
     table = run(photo.pixels)
     hints = _hints(table)
     closer = _mostly_under(hints, SMALL)
-    if (_sides(hints) >= large).any():
+    sides = _sides(hints)
+    too_large = (sides >= large).any()
+    closer |= not too_large and np.count_nonzero(table[PRESENCE] >= FAINT) >= CROWD
+    # A fruit that fills the picture may show only as doubtful patches.
+    if too_large or HINT <= hints[PRESENCE, sides >= large / 3].max(initial=0) < SURE:
         table = _join(table, at(resize(photo.pixels, _further(size))), large)
-    elif np.count_nonzero(table[PRESENCE] >= FAINT) >= CROWD:
-        closer = True
     zoom = 2 if closer else 1
     if closer:
         table = nearer(table, zoom)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timezone
 from itertools import chain
 from pathlib import Path
 from stat import S_ISREG
@@ -24,6 +24,7 @@ from berrysight.media.photos import holds_photo
 FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,dv,h264,hevc,m4v,ivf,yuv4mpegpipe"
 USUAL_RATE = 30
 ONE_THREAD = 1280 * 720  # pixels; a second thread costs more processor time, and pays once decoding is most of the work
+CAMERAS_ZONE = "the camera's"  # the name of a time zone that the file itself gives
 
 
 class Video:
@@ -130,5 +131,6 @@ def _recorded(container: InputContainer) -> datetime | None:
         with suppress(ValueError):
             moment = datetime.fromisoformat(container.metadata.get(key, ""))
             if moment.year > 1970:  # else the camera's clock was never set
-                return moment.astimezone() if key == "creation_time" else moment
+                offset = None if key == "creation_time" else moment.utcoffset()
+                return moment if offset is None else moment.replace(tzinfo=timezone(offset, CAMERAS_ZONE))
     return None
