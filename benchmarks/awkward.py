@@ -32,7 +32,8 @@ def crowd(data: Path) -> Image.Image:
 def write_pan(pixels: np.ndarray, path: Path) -> None:
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx265", 30, {"preset": "ultrafast", "x265-params": "log-level=none"})
-        stream.width, stream.height, stream.bit_rate = 3840, 2160, 25_000_000
+        codec = stream.codec_context
+        codec.width, codec.height, codec.bit_rate = 3840, 2160, 25_000_000
         for top in range(0, FRAMES * STEP, STEP):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels[top : top + 2160, :3840].copy(), "rgb24")))
         container.mux(stream.encode())

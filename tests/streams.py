@@ -63,8 +63,9 @@ class Stream:
         self.sent = sent
         with av.open(caller, "w", layout, {"flush_packets": "1", "max_delay": "0"}) as container:
             video = container.add_stream(encoder, self.rate, options)
-            video.height, video.width = pictures[0].shape[:2]
-            video.pix_fmt, video.thread_count = pixel_format, 1
+            codec = video.codec_context
+            codec.height, codec.width = pictures[0].shape[:2]
+            codec.pix_fmt, codec.thread_count = pixel_format, 1
             due = time.monotonic()
             for index in count():
                 packets = video.encode(av.VideoFrame.from_ndarray(pictures[min(index, len(pictures) - 1)], "rgb24"))

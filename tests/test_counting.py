@@ -225,7 +225,7 @@ def test_watch_counts_through_an_outage(pictures, forwards):
             read_until(lambda line: line["event"] == "summary")
             messages = process.stderr.read()
     summary = lines[-1]
-    assert process.returncode == 0
+    assert process.returncode == 0 and "Warning" not in messages
     assert abs(summary["total"] - forwards.total) <= 2
     assert summary["frames"] + summary["dropped"] >= last + 45
     assert {line["width"] for line in lines if line["event"] == "frame"} == {640, 960}

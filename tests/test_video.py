@@ -18,7 +18,6 @@ from PIL import Image
 from berrysight.core.errors import VideoError
 from berrysight.counting.counter import RowCounter, count_video
 from berrysight.media import decode, video
-from berrysight.media import video as videos
 from berrysight.media.encode import video_writer
 from berrysight.media.find import find_videos
 from berrysight.media.frame import Frame
@@ -334,6 +333,12 @@ def test_what_a_video_says_of_itself(tmp_path):
         assert (opened.duration, opened.recorded) == (None, None)
 
 
+def test_a_title_that_is_not_utf_8(tmp_path):
+    path = record(tmp_path / "a.avi", PAN, metadata={"title": "fraises ete"})
+    path.write_bytes(path.read_bytes().replace(b"fraises ete", "fraises été".encode("cp1252")))
+    assert len(read(path)) == len(PAN)
+
+
 def test_frames_are_freed_as_the_reading_goes_on(tmp_path):
     path = record(tmp_path / "a.mp4", PAN, prepare=lambda stream: stream.set_display_rotation(90))
     gc.collect()
@@ -386,8 +391,6 @@ def test_a_trimmed_phone_video_is_whole(real_data):
 
 def test_a_video_that_names_its_time_zone_keeps_its_own_day(tmp_path, detector):
     for zone in "2025-06-02T00:30:00+1400", "2025-06-02T23:30:00-1100":
-        path = record(tmp_path / "a.mkv", PAN[:2], metadata={"creation_time": "2025-06-05T00:00:00Z"})
-        with Video(path) as video:
-            video._container.metadata["com.apple.quicktime.creationdate"] = zone
-            video.recorded = videos._recorded(video._container)
-            assert str(count_video(video, RowCounter(detector), iter).day) == "2025-06-02"
+        tags = {"creation_time": "2025-06-05T00:00:00Z", "com.apple.quicktime.creationdate": zone}
+        with Video(record(tmp_path / "a.mov", PAN[:2], {"movflags": "use_metadata_tags"}, metadata=tags)) as opened:
+            assert str(count_video(opened, RowCounter(detector), iter).day) == "2025-06-02"

@@ -19,15 +19,15 @@ def video_stream(container: InputContainer, one_thread: int) -> av.VideoStream:
     stream = container.streams.best("video")
     if not isinstance(stream, av.VideoStream) or stream.disposition & Disposition.attached_pic:
         raise VideoError("holds no video")
-    if stream.codec_context is None:
+    if (codec := stream.codec_context) is None:
         raise VideoError("its kind of video cannot be decoded")
-    if stream.width * stream.height > MAX_PIXELS:
+    if codec.width * codec.height > MAX_PIXELS:
         limit = f"{MAX_PIXELS // 1_000_000} megapixels a frame"
-        raise VideoError(f"{stream.width} x {stream.height} pixels is over the limit of {limit}")
-    stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}  # a stream may grow midway
+        raise VideoError(f"{codec.width} x {codec.height} pixels is over the limit of {limit}")
+    codec.options = {"max_pixels": str(MAX_PIXELS)}  # a stream may grow midway
     # Never more: PyAV hides an error among the packets that further threads still hold at the end.
-    stream.thread_type = "FRAME"
-    stream.thread_count = 2 if stream.width * stream.height > one_thread else 1
+    codec.thread_type = "FRAME"
+    codec.thread_count = 2 if codec.width * codec.height > one_thread else 1
     return stream
 
 

@@ -26,10 +26,11 @@ def video_writer(path: Path, size: Size, rate: float) -> Iterator[Callable[[Pixe
         stream = container.add_stream("libx264", Fraction(rate).limit_denominator(1001), QUALITY)
         # Colour is stored for blocks of 2 x 2 pixels, so an odd side gets its last line twice.
         right, below = size[0] % 2, size[1] % 2
-        stream.width, stream.height, stream.pix_fmt = size[0] + right, size[1] + below, "yuv420p"
-        stream.time_base = stream.codec_context.time_base = TICK
-        stream.colorspace, stream.color_range = Colorspace.ITU709, ColorRange.MPEG
-        stream.color_primaries, stream.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = size[0] + right, size[1] + below, "yuv420p"
+        stream.time_base = codec.time_base = TICK
+        codec.colorspace, codec.color_range = Colorspace.ITU709, ColorRange.MPEG
+        codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
         reformatter = VideoReformatter()
         last = -1
 

@@ -3,11 +3,13 @@
 import re
 import ssl
 import sys
+import warnings
 from pathlib import Path
 
 import av
 from av.container import InputContainer
 from av.device import enumerate_input_devices
+from av.error import UnusedOptionWarning
 
 from berrysight.core.errors import VideoError
 
@@ -33,6 +35,8 @@ def public_name(source: str) -> str:
 
 def open_source(source: str, insecure: bool) -> InputContainer:
     av.logging.set_level(None)  # FFmpeg's log lines quote addresses and logins
+    # Every protocol's options are always given, since an address may redirect to another protocol.
+    warnings.filterwarnings("ignore", category=UnusedOptionWarning, module=__name__)
     scheme, separator, rest = source.partition("://")
     if not separator:
         device, driver, options = _webcam(source)
@@ -43,7 +47,7 @@ def open_source(source: str, insecure: bool) -> InputContainer:
     # Left to itself, FFmpeg takes any certificate, and its build does not know where this system's authorities are.
     authorities = ssl.get_default_verify_paths().cafile
     trust = {"tls_verify": str(int(not insecure))} | ({"ca_file": authorities} if authorities else {})
-    return av.open(address, container_options=LOW_LATENCY | NETWORK | trust, timeout=TIMEOUT, metadata_errors="replace")
+    return av.open(address, container_options=LOW_LATENCY | NETWORK | trust, timeout=TIMEOUT)
 
 
 def _webcam(source: str) -> tuple[str, str, dict[str, str]]:

@@ -112,7 +112,7 @@ def _open(path: Path) -> InputContainer:
             raise VideoError("the file is empty")
         if holds_photo(path):  # FFmpeg would take a HEIC for an MP4
             raise VideoError("a photo, not a video")
-        return av.open(f"file:{path}", container_options=options, metadata_errors="replace")
+        return av.open(f"file:{path}", container_options=options)
     except (FileNotFoundError, PermissionError) as error:
         raise VideoError(error.strerror) from error
     except (av.FFmpegError, OSError) as error:
