@@ -18,7 +18,7 @@ class Source(NamedTuple):
 LUKE = Source(
     "luke",
     "Pastell, Lemsalu, Bloch (Natural Resources Institute Finland), doi 10.5281/zenodo.6126677, CC BY 4.0. "
-    "Boxes by its authors; stages and outlines model-labelled",
+    "Some boxes by its authors; the rest, and stages and outlines, model-labelled",
     (800, 1024, 1280),
 )
 BACKGROUNDS = Source(

@@ -148,5 +148,15 @@ def test_the_cache_loses_its_oldest_files(tmp_path):
     for age, name in enumerate("abc"):
         (tmp_path / name).write_bytes(bytes(10))
         os.utime(tmp_path / name, (0, 100 - age))
-    trim(tmp_path, 25)
+    trim(tmp_path, "*", 25)
     assert sorted(file.name for file in tmp_path.iterdir()) == ["a", "b"]
+
+
+def test_the_cache_deletes_only_its_own_files(tmp_path, monkeypatch, scene):
+    monkeypatch.setenv("BERRYSIGHT_CACHE", str(tmp_path))
+    monkeypatch.setattr("berrysight.inference.runtimes.openvino.CACHE_BYTES", 0)
+    (folder := tmp_path / "openvino").mkdir()
+    for name in "my-model.blob", f"{'a' * 32}.blob":
+        (folder / name).write_bytes(bytes(10))
+    berrysight.load(runtime="openvino").detect(scene.pixels)
+    assert (folder / "my-model.blob").exists() and not (folder / f"{'a' * 32}.blob").exists()

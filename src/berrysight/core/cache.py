@@ -17,10 +17,10 @@ def cache_folder(name: str) -> Path | None:
     return folder if os.access(folder, os.W_OK) else None
 
 
-def trim(folder: Path, most_bytes: int) -> None:
-    """Delete the oldest files, until the rest fit."""
+def trim(folder: Path, pattern: str, most_bytes: int) -> None:
+    """Delete the oldest files that match, until the rest fit. The user chooses the folder, so others may be theirs."""
     with suppress(OSError):  # another process may be at it too
-        for file in sorted(folder.iterdir(), key=os.path.getmtime, reverse=True):
+        for file in sorted(folder.glob(pattern), key=os.path.getmtime, reverse=True):
             most_bytes -= file.stat().st_size
             if most_bytes < 0:
                 file.unlink()

@@ -49,7 +49,8 @@ def look(run: Callable[[Pixels], Floats], photo: Photo, reread: Callable[[int], 
     closer = _mostly_under(hints, SMALL)
     sides = _sides(hints)
     too_large = (sides >= large).any()
-    closer |= not too_large and np.count_nonzero(table[PRESENCE] >= FAINT) >= CROWD
+    if not too_large and np.count_nonzero(table[PRESENCE] >= FAINT) >= CROWD:
+        closer = True
     # A fruit that fills the picture may show only as doubtful patches.
     if too_large or HINT <= hints[PRESENCE, sides >= large / 3].max(initial=0) < SURE:
         table = _join(table, at(resize(photo.pixels, _further(size))), large)

@@ -77,7 +77,7 @@ class OpenVino:
         with suppress(OSError), replacing(file) as scratch:
             blob = compiled.export_model().getvalue()
             scratch.write_bytes(hashlib.sha256(blob).digest() + blob)
-            trim(folder, CACHE_BYTES)
+            trim(folder, "[0-9a-f]" * 32 + ".blob", CACHE_BYTES)
         return compiled
 
     def _compile(self, shape: Shape | None, settings: dict[str, Any]) -> Any:

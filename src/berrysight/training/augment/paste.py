@@ -1,5 +1,6 @@
 """Pasting outlined fruit into a crop, alone and in trusses, among things that are not fruit."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -81,7 +82,7 @@ def _window(label: Label, crop: int) -> tuple[Floats, tuple[int, int]]:
     return low, (width, height)
 
 
-def _showing(rng: Generator, label: Label, in_front: list[Floats], size: tuple[int, int]) -> Pixels | None:
+def _showing(rng: Generator, label: Label, in_front: Sequence[Floats], size: tuple[int, int]) -> Pixels | None:
     """A mask of what other fruit and leaves do not hide, unless that is too little."""
     assert label.outline is not None
     mask = fill_outline(label.outline, size)
