@@ -109,7 +109,7 @@ def test_a_table_within_the_limits_is_read_quickly(kind):
     [
         ("data.yaml", "names: " + "[" * 32 + "]" * 32, "limit of 32 levels"),
         ("data.yaml", f"long: &a {'x' * 1001}\nnames: [*a, *a]", "limit of 1,000 characters"),
-        ("labels.json", '{"images": ' + "[" * 100_000, "recursion"),
+        ("labels.json", '{"images": ' + "[" * 100_000, "while decoding a JSON array"),
     ],
     ids=["yaml depth", "yaml text", "json depth"],
 )

@@ -1,8 +1,11 @@
 """Photos as people bring them give the clean photo's fruit."""
 
+import re
 import struct
 import zlib
+from contextlib import suppress
 from io import BytesIO
+from itertools import product
 
 import cv2
 import numpy as np
@@ -13,7 +16,7 @@ from PIL import Image, ImageCms
 
 from berrysight import PhotoError
 from berrysight.media.find import find_photos
-from berrysight.media.photos import photo_reader, read_photo
+from berrysight.media.photos import day_taken, photo_reader, read_photo
 
 # How a camera stores an upright picture under each orientation.
 STORED = {
@@ -38,7 +41,7 @@ def encoded(image, kind, **options):
 
 def oriented(image, kind, orientation):
     exif = Image.Exif()
-    exif[0x0112] = orientation
+    exif[0x0112], exif[0x0110] = orientation, "a camera"
     return encoded(image.transpose(STORED[orientation]), kind, exif=exif.tobytes())
 
 
@@ -144,6 +147,19 @@ def test_a_damaged_header_gives_a_photo_or_an_error(picture, kind):
         except PhotoError:
             failures += 1
     assert 0 < failures < 100
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "WEBP", "TIFF", "HEIF", "AVIF"])
+@pytest.mark.filterwarnings("ignore:::PIL")
+def test_tags_of_any_type_and_length_give_a_photo_or_an_error(picture, kind):
+    whole, read = oriented(picture.reduce(16), kind, 6), 0
+    start = re.search(rb"MM\0\*|II\*\0", whole).end()
+    for place, value in product(range(start, start + 100), (0, 2, 5)):
+        data = whole[:place] + bytes([value]) + whole[place + 1 :]
+        with suppress(PhotoError):
+            assert day_taken(data) is None and read_photo(data, lambda _: (8, 8)).pixels.shape == (8, 8, 3)
+            read += 1
+    assert read
 
 
 def test_a_broken_profile_is_passed_over(picture):

@@ -33,6 +33,8 @@ FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "TIFF", "AVIF", "BMP", "GIF")
 REDUCE_FROM = 3
 # Despite their names, these flags set only the scale.
 REDUCTIONS = {2: cv2.IMREAD_REDUCED_GRAYSCALE_2, 4: cv2.IMREAD_REDUCED_GRAYSCALE_4, 8: cv2.IMREAD_REDUCED_GRAYSCALE_8}
+# What Pillow raises for a tag of the wrong type or length.
+GARBLED = (ValueError, SyntaxError, struct.error, LookupError, TypeError, AttributeError)
 AVIF_HEADER = 1 << 16  # bytes
 # By EXIF orientation.
 TURNS = {
@@ -103,7 +105,7 @@ def day_taken(path: Path | bytes) -> date | None:
         try:
             taken = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
             return date.fromisoformat(str(taken)[:10].replace(":", "-"))
-        except (ValueError, SyntaxError, struct.error):  # absent, all zeros or garbled
+        except GARBLED:  # absent, all zeros or garbled
             return None
 
 
@@ -137,7 +139,7 @@ def _opened(source: PhotoSource) -> Iterator[Image.Image]:
         raise PhotoError("the image's file was closed before its pixels were read") from error
     except UnidentifiedImageError as error:
         raise PhotoError("empty, damaged or not a photo (JPEG, PNG, HEIC, WebP, TIFF, AVIF, BMP, GIF)") from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+    except (OSError, EOFError, RuntimeError, *GARBLED) as error:
         raise PhotoError(getattr(error, "strerror", None) or f"damaged or cut short: {error}") from error
 
 
@@ -173,7 +175,7 @@ def _turn(image: Image.Image) -> Turn:
             exif = Image.Exif()
             exif.load(image.info.get("exif", b""))
         return TURNS.get(exif.get(ExifTags.Base.Orientation, 1), NO_TURN)
-    except (SyntaxError, struct.error):  # garbled EXIF, which viewers pass over too
+    except GARBLED:  # viewers pass over such EXIF too
         return NO_TURN
 
 
