@@ -1,20 +1,34 @@
 """Python calls, from input to boxes."""
 
 import json
+import os
 import sys
 from collections.abc import Callable
 from functools import partial
 from itertools import cycle, product
 from pathlib import Path
+from statistics import mean, median
 from typing import Any
 
 import cv2
-from timing import PEERS, PRODUCT, SHAPES, export_folder, in_turns, report
+import openvino as ov
+from timing import PEERS, PRODUCT, SHAPES, all_in_turns, export_folder, in_turns, report
 from ultralytics import YOLO
 
 import berrysight
 
-FRAMES = 20
+TURN, LAPS = 20, 4
+
+
+def without_bfloat16() -> None:
+    """OpenVINO picks it by the processor's flags even when held to AVX2, and then cannot compile the peers."""
+
+    class Core(ov.Core):
+        def __init__(self) -> None:
+            super().__init__()
+            self.set_property("CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+
+    ov.Core = Core
 
 
 def each_in_turn(call: Callable[[Any], object], inputs: list[Any]) -> Callable[[], object]:
@@ -42,31 +56,30 @@ def race(job: str, exports: dict[Path, str], ours: list[Any], theirs: list[Any],
     contenders = {PRODUCT: each_in_turn(berrysight.load().detect, ours)}
     for export, shape in exports.items():
         contenders[export.name.removesuffix("_openvino_model")] = each_in_turn(caller(export, shape), theirs)
-    report(job, in_turns(contenders, rounds, len(ours)))
+    times = all_in_turns(contenders, rounds, TURN)
+    # Closer looks make a few photos slow, which only the mean shows.
+    for average in median, mean:
+        report(f"{job}, {average.__name__}", {name: average(seconds) for name, seconds in times.items()})
 
 
 def main(data: Path, work: Path, only_frames: bool) -> None:
     photos = sorted(map(str, (data / "luke/images").iterdir()))
-    decoded = (cv2.imread(photo) for photo in photos)
-    frames = [frame for frame in decoded if frame.shape[:2] == (720, 1280)][:FRAMES]
+    frames = [frame for frame in map(cv2.imread, photos) if frame.shape[:2] == (720, 1280)]
     # Each gets the channel order that it expects.
     rgb = [cv2.cvtColor(frame, cv2.COLOR_BGR2RGB) for frame in frames]
-    race(
-        "a decoded 720p frame",
-        fastest_exports(work, ("wide", "any"), frames),
-        rgb,
-        frames,
-        rounds=20 if only_frames else 50,
-    )
+    exports = fastest_exports(work, ("wide", "any"), frames[:TURN])
+    race(f"{len(frames)} decoded 720p frames", exports, rgb, frames, rounds=LAPS * len(frames) // TURN)
     if only_frames:
         return
 
     large = sorted(map(str, (data / "large").iterdir())) * 3
-    race("a 12 MP JPEG", fastest_exports(work, ("photo", "any"), large), large, large, rounds=15)
+    race("a 12 MP JPEG", fastest_exports(work, ("photo", "any"), large), large, large, rounds=5)
 
     mixed = fastest_exports(work, ("square", "any"), photos[::30])
     (work / "fastest.json").write_text(json.dumps(list(map(str, mixed))))
 
 
 if __name__ == "__main__":
+    if os.environ.get("ONEDNN_MAX_CPU_ISA") == "AVX2":
+        without_bfloat16()
     main(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve(), "--frames" in sys.argv)

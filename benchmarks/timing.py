@@ -16,7 +16,11 @@ def export_folder(work: Path, peer: str, shape: str, bits: int) -> Path:
 
 
 def in_turns(contenders: dict[str, Callable[[], object]], rounds: int, calls: int) -> dict[str, float]:
-    """The median seconds of each contender, after a round that warms it up."""
+    return {name: median(seconds) for name, seconds in all_in_turns(contenders, rounds, calls).items()}
+
+
+def all_in_turns(contenders: dict[str, Callable[[], object]], rounds: int, calls: int) -> dict[str, list[float]]:
+    """The seconds of each contender's calls, after a round that warms it up."""
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds + 1):
         for name, call in contenders.items():
@@ -24,7 +28,7 @@ def in_turns(contenders: dict[str, Callable[[], object]], rounds: int, calls: in
                 start = time.perf_counter()
                 call()
                 times[name].append(time.perf_counter() - start)
-    return {name: median(seconds[calls:]) for name, seconds in times.items()}
+    return {name: seconds[calls:] for name, seconds in times.items()}
 
 
 def report(job: str, seconds: dict[str, float]) -> None:

@@ -75,7 +75,7 @@ def test_two_touching_fruit_are_two(detector):
     assert detector.detect(pair.pixels).counts() == {"immature": 0, "transition": 0, "mature": 2}
 
 
-# Photos are not tiled. The seam is at a size, near 190, where a second look takes over from the first.
+# Near 190 pixels, a look from further off takes over from the first.
 @pytest.mark.parametrize("size", [170, 185, 200, 220, 330, 480])
 def test_a_fruit_that_fills_the_photo_is_one(detector, size):
     close = compose([berry(size, 1).moved(320, 270 - size / 2)], 640, 520, LEAFY)

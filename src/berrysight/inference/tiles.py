@@ -9,7 +9,7 @@ import numpy as np
 from berrysight.core.arrays import Floats, Pixels
 from berrysight.inference.postprocess import BOX
 
-LONGEST = 736
+LONGEST = 1280  # the usual closer look is then one piece, with no margins to run twice
 MARGIN = 56  # a fruit up to twice this long is whole in the tile that answers for it
 SEAM = 8  # both tiles answer this close to a seam, since they may place a fruit differently
 STEP = 32  # the networks' coarsest stride

@@ -98,7 +98,5 @@ class OpenVino:
 
 
 def _infer(request: Any, pixels: Pixels) -> Floats:
-    tensor = request.get_input_tensor()
-    tensor.shape = [1, *pixels.shape]
-    tensor.data[0] = pixels
+    request.set_input_tensor(ov.Tensor(np.require(pixels, requirements="CW")[None], shared_memory=True))
     return request.infer()[0][0]
