@@ -257,6 +257,14 @@ def test_a_ripe_red_in_an_hdr_heif_stays_red():
     assert np.abs(photo.pixels[32, 32] - np.array([200, 30, 40])).max() < 15
 
 
+@pytest.mark.parametrize("size", [(64, 64), (101, 77), (7, 300)])
+def test_a_heif_gives_the_pixels_that_pillow_does(picture, size):
+    file = BytesIO()
+    Image.new("RGB", (40, 40)).save(file, "HEIF", save_all=True, append_images=[picture.resize(size)], primary_index=1)
+    pixels = read_photo(file.getvalue()).pixels
+    assert pixels.shape[1::-1] == size and np.array_equal(pixels, read_photo(Image.open(file)).pixels)
+
+
 def test_a_ripe_red_in_an_hdr_avif_stays_red():
     plain = encoded(Image.new("RGB", (64, 64), (121, 78, 66)), "AVIF")
     start = plain.index(b"colrnclx") + 8

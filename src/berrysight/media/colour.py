@@ -39,11 +39,16 @@ def from_image(image: Image.Image) -> tuple[Pixels, bytes | None]:
     wanted = "RGBA" if image.has_transparency_data else "RGB"
     if image.mode != wanted and not image.mode.startswith(("I;16", "F")):
         image = image.convert(wanted)
-    pixels, tags = from_array(np.asarray(image)), image.info.get("nclx_profile", {})
+    return with_profile(from_array(np.asarray(image)), image)
+
+
+def with_profile(pixels: Pixels, image: Image.Image) -> tuple[Pixels, bytes | None]:
+    """`from_image`, given the image's RGB pixels."""
+    tags = image.info.get("nclx_profile", {})
     if (curve := tags.get("transfer_characteristics")) in hdr.CURVES:  # the decoders only cut HDR to 8 bits
         red, green, blue = np.moveaxis(pixels.astype(np.uint16) << 2 | pixels >> 6, 2, 0)
         return hdr.to_srgb((red, green, blue), curve, tags["color_primaries"] != 1), None
-    return pixels, profile
+    return pixels, image.info.get("icc_profile")
 
 
 def to_srgb(pixels: Pixels, profile: bytes | None) -> Pixels:

@@ -13,7 +13,7 @@ from typing import IO, TypeAlias
 import cv2
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
-from pillow_heif import register_heif_opener
+from pillow_heif import open_heif, register_heif_opener
 
 from berrysight.core.arrays import Pixels
 from berrysight.core.errors import PhotoError
@@ -87,6 +87,9 @@ def _decode(source: PhotoSource, fit: Fit) -> tuple[Pixels, bytes | None, Size]:
         size = _upright_size(image)
         if image is not source and image.format in ("JPEG", "MPO") and image.mode != "CMYK":
             pixels, profile = _decode_jpeg(image, max(fit(size)) / max(size)), image.info.get("icc_profile")
+        elif image is not source and (image.format, image.mode) == ("HEIF", "RGB"):
+            # Through Pillow the pixels would be copied three times, which takes half as long as decoding them.
+            pixels, profile = colour.with_profile(np.asarray(open_heif(_contents(image))), image)
         else:
             image.load()
             pixels, profile = colour.from_image(image)
@@ -147,13 +150,17 @@ def _decode_jpeg(image: Image.Image, wanted: float) -> Pixels:
     """OpenCV gives the pixels that Pillow would, without the copies that take a third of Pillow's time."""
     smaller = [flag for times, flag in REDUCTIONS.items() if max(times, REDUCE_FROM) * wanted <= 1]
     flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | max(smaller, default=0)
-    file = image.fp  # type: ignore[attr-defined]
-    length = file.seek(0, os.SEEK_END)  # without it, reading copies the file twice
-    file.seek(0)
-    pixels = cv2.imdecode(np.frombuffer(file.read(length), np.uint8), flags)
+    pixels = cv2.imdecode(np.frombuffer(_contents(image), np.uint8), flags)
     if pixels is None:
         raise PhotoError("damaged or cut short")
     return pixels
+
+
+def _contents(image: Image.Image) -> bytes:
+    file = image.fp  # type: ignore[attr-defined]
+    length = file.seek(0, os.SEEK_END)  # without it, reading copies the file twice
+    file.seek(0)
+    return file.read(length)
 
 
 def _avif_colours(file: IO[bytes]) -> dict[str, int]:

@@ -98,5 +98,5 @@ class OpenVino:
 
 
 def _infer(request: Any, pixels: Pixels) -> Floats:
-    request.set_input_tensor(ov.Tensor(np.require(pixels, requirements="CW")[None], shared_memory=True))
+    request.set_input_tensor(ov.Tensor(np.require(pixels, requirements=("C", "W"))[None], shared_memory=True))
     return request.infer()[0][0]
