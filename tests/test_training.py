@@ -150,6 +150,16 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(rows, tmp_path):
         torch.testing.assert_close(resumed[part], whole[part])
 
 
+def test_a_model_fine_tuned_on_few_labels_stays_near_its_start(rows, tmp_path):
+    run = runs.train([read_coco(rows)], None, tmp_path, {"steps": 1, "input_size": 96, "crop": 64, "batch": 2})
+    _, parts = load_checkpoint(tmp_path / LAST)
+    start = load_network(find_model(None)).state_dict()
+    share = 150 / (150 + sum(len(photo.labels) for photo in run.photos))
+    name = next(name for name in start if name.endswith("running_mean"))
+    assert not torch.allclose(parts["network"][name], parts["average"][name])
+    torch.testing.assert_close(parts["average"][name], parts["network"][name].lerp(start[name], share))
+
+
 KILLED_WHILE_WRITING = """
 import os, pathlib, sys
 from berrysight.cli.app import main

@@ -27,6 +27,7 @@ WARM_UP = 0.04  # of the run
 LAST_RATE = 0.02  # of the highest
 AVERAGED = 0.05  # the average remembers about this share of the steps so far
 MOST_GRADIENT = 10.0
+START_WORTH = 150  # labels: with this many, a fine-tuned model lies halfway between its start and what it learned
 
 Loss = Callable[[Candidates, Batch], Tensor]
 
@@ -80,10 +81,14 @@ class Learner:
             if method
             else torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
         )
-        self._live, self._averaged = (
-            [value for value in model.state_dict().values() if value.is_floating_point()]
-            for model in (self.network, self.average)
-        )
+        self._live, self._averaged = (list(_floats(model).values()) for model in (self.network, self.average))
+        self._start: dict[str, Tensor] = {}
+        self._start_share = 0.0
+
+    def stay_near(self, start: dict[str, Tensor], labels: int) -> None:
+        """Mix the first weights into the average. Alone, a few labels lose as much of what it knew as they add."""
+        self._start = {name: start[name].to(self.device, copy=True) for name in _floats(self.network)}
+        self._start_share = START_WORTH / (START_WORTH + labels)
 
     def learn(self, batch: Batch, step: int, done: float) -> Tensor:
         """One step, at the learning rate for `done` of the run. Returns the loss."""
@@ -98,7 +103,9 @@ class Learner:
         (error + extra).backward()
         torch.nn.utils.clip_grad_norm_(self._weights, MOST_GRADIENT)
         self._optimiser.step()
-        torch._foreach_lerp_(self._averaged, self._live, 1 / (1 + AVERAGED * step))
+        start = list(self._start.values())
+        latest = torch._foreach_lerp(self._live, start, self._start_share) if start else self._live
+        torch._foreach_lerp_(self._averaged, latest, 1 / (1 + AVERAGED * step))
         return error.detach()
 
     def parts(self) -> Parts:
@@ -107,6 +114,7 @@ class Learner:
             "network": self.network.state_dict(),
             "average": self.average.state_dict(),
             "mimic": self._mimic.state_dict(),
+            "start": self._start,
             "optimiser": {f"{i}/{name}": value for i in moments for name, value in moments[i].items()},
         }
 
@@ -122,6 +130,10 @@ class Learner:
             moment = torch.empty_like(weights[int(index)]).copy_(value) if value.ndim else value
             saved["state"].setdefault(int(index), {})[name] = moment
         self._optimiser.load_state_dict(saved)
+
+
+def _floats(network: nn.Module) -> dict[str, Tensor]:
+    return {name: value for name, value in network.state_dict().items() if value.is_floating_point()}
 
 
 def _usual_loss(network: Network) -> Loss:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from berrysight.core.card import CARD_FILE, Source, find_model
+from berrysight.core.card import CARD_FILE, Card, Source, find_model
 from berrysight.core.errors import BerrysightError, UsageError
 from berrysight.datasets.dataset import Dataset, LabelledPhoto
 from berrysight.evaluation.classes import share_classes
@@ -114,19 +114,26 @@ def train(
     team.must_agree(len(store.photos), "the processes can read different numbers of training photos")
 
     torch.manual_seed(recipe.seed)
+    first = None  # the weights to stay near
     if parts:
+        first = parts.get("start")
         network = build(recipe.architecture, len(recipe.classes))
         network.take(parts["network"])
     elif "architecture" in choices and model is None:
         network = (start.network if start else new_network)(recipe, store.labelled)
     else:
         network = from_model(find_model(model), recipe)
+        card = Card.read(find_model(model))
+        if (card.architecture, card.classes, None) == (recipe.architecture, recipe.classes, recipe.method):
+            first = network.state_dict()
         if team.leads:
             with suppress(UsageError):  # it knows none of these classes
                 state.before = evaluate(load(model), validation).classes
     learner = Learner(network, recipe, hardware, team=team, teacher=lesson.network if lesson else None)
     if parts:
         learner.restore(parts)
+    if first:
+        learner.stay_near(first, sum(len(photo.labels) for photo in store.labelled))
     fit(learner, Batches(store, recipe), validation, state, out, report, checks)
 
     if lesson:
